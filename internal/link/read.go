@@ -1,0 +1,68 @@
+package link
+
+import (
+	"encoding/json"
+
+	"github.com/drover-dev/drover/api"
+)
+
+// Read is a question from one side of the link to the other. Exactly one field is set. The reply is a stream of
+// bytes, which is JSON unless the field says otherwise.
+type Read struct {
+	// For the runner.
+
+	Diff          *Diff       `json:"diff,omitempty"`          // a patch, or api.Changes
+	Agents        *Agents     `json:"agents,omitempty"`        // api.AgentList
+	Conversations bool        `json:"conversations,omitempty"` // api.ConversationList
+	Transcript    *api.Import `json:"transcript,omitempty"`    // Transcript
+	Resolve       *Resolve    `json:"resolve,omitempty"`       // the agent's name
+
+	// For the hub.
+
+	Blob    string    `json:"blob,omitempty"`    // the bytes
+	History *History  `json:"history,omitempty"` // text
+	Tool    *ToolCall `json:"tool,omitempty"`    // the JSON-RPC reply, or nothing for a notification
+}
+
+// Diff asks what some runs of a thread changed.
+type Diff struct {
+	Thread      string           `json:"thread"`
+	Workspace   api.Workspace    `json:"workspace"`
+	Checkpoints []api.Checkpoint `json:"checkpoints"`
+	// Open is a run that has no checkpoint yet. What it has changed so far counts too.
+	Open string `json:"open,omitempty"`
+	// Files asks for the list of files, not the patch.
+	Files bool `json:"files,omitempty"`
+}
+
+// Agents asks for the runner's agents.
+type Agents struct {
+	// Fresh asks each agent again, instead of using what it said before.
+	Fresh bool `json:"fresh,omitempty"`
+}
+
+// Resolve asks whether an agent exists, without starting it. No name means the default one.
+type Resolve struct {
+	Agent string `json:"agent,omitempty"`
+}
+
+// Transcript is a conversation from outside Drover, with its history.
+type Transcript struct {
+	api.Conversation
+	Items []api.Item `json:"items"`
+}
+
+// History asks for a thread's items after After and before Until, as text for an agent that has not seen them.
+type History struct {
+	Thread   string `json:"thread"`
+	After    int    `json:"after"`
+	Until    int    `json:"until"`
+	MaxBytes int    `json:"maxBytes"`
+}
+
+// ToolCall is an MCP message from a thread's agent. A retry has the same ID.
+type ToolCall struct {
+	Thread string          `json:"thread"`
+	ID     string          `json:"id"`
+	Body   json.RawMessage `json:"body"`
+}
