@@ -41,11 +41,9 @@ type Fact struct {
 
 	// From the runner.
 
-	// Queued means that the open run waits for a slot.
-	Queued    bool           `json:"queued,omitempty"`
 	Workspace *api.Workspace `json:"workspace,omitempty"`
-	// Launched means that the agent has the run's prompt, under this selection.
-	Launched *api.Applied `json:"launched,omitempty"`
+	// Launched means that the agent is ready, and is being handed the run's prompt.
+	Launched *Launched `json:"launched,omitempty"`
 	// Steered is the id of a message that joined the open run.
 	Steered string `json:"steered,omitempty"`
 	// Gone means that the agent's process has ended, and its requests and jobs with it. It implies Finished.
@@ -74,6 +72,13 @@ type Session struct {
 	Fork bool `json:"fork,omitempty"`
 	// Continue is the command that resumes it in the agent's own CLI.
 	Continue []string `json:"continue,omitempty"`
+}
+
+// Launched says how a run began.
+type Launched struct {
+	Applied api.Applied `json:"applied,omitzero"`
+	// Before is the snapshot from before the prompt. The hub keeps it in case the runner dies.
+	Before string `json:"before,omitempty"`
 }
 
 // RunEnded closes a run.

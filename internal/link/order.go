@@ -18,10 +18,12 @@ type Order struct {
 	Stop    *Stop    `json:"stop,omitempty"`
 	StopJob *StopJob `json:"stopJob,omitempty"`
 	Commit  *Commit  `json:"commit,omitempty"`
+
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 }
 
 // Start begins a run. It carries all that the runner needs, since a runner remembers nothing over a restart.
-// It is answered by exactly one RunEnded, and then one Checkpoint.
+// It is answered by exactly one RunEnded and then, if the workspace has git, one Checkpoint.
 type Start struct {
 	Run string `json:"run"`
 	// Previous is the last run that the hub knew of. The runner may know of a later one that the agent began by
@@ -82,4 +84,12 @@ type StopJob struct {
 type Commit struct {
 	Workspace api.Workspace `json:"workspace"`
 	Message   string        `json:"message"`
+}
+
+// Checkpoint asks for the checkpoint that a dead runner owed for a run.
+type Checkpoint struct {
+	Workspace api.Workspace `json:"workspace"`
+	Run       string        `json:"run"`
+	// Before is empty if the run began where the last one ended, or never began.
+	Before string `json:"before,omitempty"`
 }

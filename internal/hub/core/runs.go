@@ -1,0 +1,169 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/link"
+)
+
+// dispatch starts a run for the next input.
+func (s *step) dispatch(t *Thread) {
+	message, ids := t.takeNext()
+	choices := slices.Concat(t.Next, []api.Choice{message.Choice})
+	settings := t.chosen(choices...)
+	run := &Run{
+		Run:     api.Run{ID: deriveID(t.ID, "run", t.Last.N+1), Origin: message.Origin, Agent: settings.Agent, MessageIDs: ids},
+		Choices: choices,
+		Prompt:  &message,
+		Item:    t.Items + 1,
+	}
+	t.Next, t.Epoch = nil, s.Epoch
+	for _, id := range ids {
+		s.emit(t, api.EventInboxRemoved, api.Removal{ID: id, RunID: run.ID})
+	}
+	s.open(t, run)
+	s.messageItem(t, message)
+
+	session := t.Sessions[settings.Agent]
+	if cmp.Or(t.Current, t.Settings.Agent) == settings.Agent {
+		session.Seen = run.Item - 1
+	}
+	start := &link.Start{
+		Run: run.ID, Previous: t.Last.ID, Root: t.Root(),
+		Text: message.Text, Attachments: message.Attachments,
+		Agent: settings.Agent, Selection: settings.Selection, Mode: s.within(t, settings.Mode),
+		Session: session.Session, Seen: session.Seen, Until: run.Item,
+		Workspace: settings.Workspace,
+	}
+	if t.Prepare != nil {
+		prepare := *t.Prepare
+		prepare.Title = settings.Title
+		start.Prepare = &prepare
+	}
+	s.order(t, link.Order{Start: start})
+}
+
+func (s *step) open(t *Thread, run *Run) {
+	run.N, run.Status, run.StartedAt = t.Last.N+1, api.RunRunning, s.Now
+	t.Run, t.Working, t.HeardAt = run, true, s.Now
+	s.emit(t, api.EventRunStarted, run.Run)
+}
+
+// woke opens a run that the agent began by itself. If a prompt is on its way, the wake is part of that one's run.
+func (s *step) woke(t *Thread, id string) {
+	if t.Run == nil {
+		s.open(t, &Run{Run: api.Run{ID: id, Origin: api.OriginAgent, Agent: t.Settings.Agent}, Launched: true})
+	}
+}
+
+// launched makes the run's choices last. Until now the runner could have refused them.
+func (s *step) launched(t *Thread, launched *link.Launched) {
+	run := t.Run
+	if run == nil {
+		return
+	}
+	settings := t.chosen(run.Choices...)
+	settings.Mode = s.within(t, settings.Mode)
+	s.update(t, settings)
+	run.Choices, run.Launched, run.Before = nil, true, launched.Before
+	if applied := launched.Applied; applied.Model != "" || len(applied.Options) > 0 || len(applied.Ignored) > 0 {
+		run.Applied = &applied
+		s.emit(t, api.EventRunUpdated, run.Run)
+	}
+}
+
+// heard notes the agent's first output of a run, which shows that it has the prompt and all that it had missed.
+func (s *step) heard(t *Thread) {
+	run := t.Run
+	if run == nil || run.Prompt == nil || !run.Launched {
+		return
+	}
+	if t.Current != "" && t.Current != run.Agent {
+		t.changeSession(t.Current, func(session *Session) { session.Seen = run.Item - 1 })
+	}
+	t.Current, run.Prompt = run.Agent, nil
+	s.save(t)
+}
+
+func (s *step) runEnded(t *Thread, ended *link.RunEnded) {
+	run := t.Run
+	if run == nil || run.ID != ended.Run {
+		return // a wake that became part of the open run
+	}
+	if ended.Status == api.RunCompleted {
+		s.heard(t)
+		t.Recovered, t.Tried = false, nil
+	}
+	s.end(t, ended.Status, ended.Result, ended.Error)
+	switch {
+	case t.Held:
+	case ended.Limit != nil:
+		s.hitLimit(t, run, ended)
+	case run.Paused && ended.Status != api.RunCompleted:
+		s.continueLater(t, run, "Your work was paused because its budget was spent. There is budget again.", "")
+	}
+}
+
+// end closes the open run with all that belongs to it alone.
+func (s *step) end(t *Thread, status api.RunStatus, result, cause string) {
+	run := t.Run
+	// Jobs outlive the run, and so do the items and requests of the subagents among them.
+	outlives := func(item *OpenItem) bool {
+		return len(t.Jobs) > 0 && item != nil && (item.Kind == api.ItemSubagent || item.ParentID != "")
+	}
+	s.expire(t, func(r api.Request) bool {
+		item := t.Open[r.ItemID]
+		return len(t.Jobs) == 0 || item != nil && !outlives(item)
+	})
+	s.closeItems(t, status == api.RunCompleted, outlives)
+
+	answer := s.body(result, maxInlineText)
+	if result != "" {
+		t.Answer, t.AnswerRun = answer, run.N
+	}
+	if cause = clip(cause, maxInlineText); cause != "" {
+		run.Error = &cause
+	}
+	now := s.Now
+	run.Status, run.Result, run.ResultBlob, run.EndedAt = status, answer.Text, answer.Blob, &now
+	s.bill(t)
+	s.emit(t, api.EventRunEnded, run.Run)
+	t.Run, t.Last = nil, LastRun{ID: run.ID, N: run.N, Status: status, Error: cause}
+	if t.Settings.Git {
+		before := run.Before
+		if run.Origin == api.OriginAgent && len(t.Unchecked) == 0 {
+			before = t.Tree
+		}
+		t.Unchecked = append(t.Unchecked, Unchecked{ID: run.ID, N: run.N, Before: before})
+	}
+}
+
+// finished clears all that the agent had under way, once it has said that it is done, or is gone.
+func (s *step) finished(t *Thread) {
+	s.expire(t, func(api.Request) bool { return true })
+	s.closeItems(t, false, func(*OpenItem) bool { return false })
+	s.setJobs(t, nil)
+	s.charge(t)
+	t.Working = t.Run != nil
+}
+
+func (s *step) setJobs(t *Thread, jobs []api.Job) {
+	if !slices.Equal(t.Jobs, jobs) {
+		t.Jobs = jobs
+		s.emit(t, api.EventJobsChanged, api.JobList{Jobs: append([]api.Job{}, jobs...)})
+	}
+	t.Working = t.Working || len(jobs) > 0
+}
+
+func (s *step) checkpoint(t *Thread, checkpoint api.Checkpoint) {
+	i := slices.IndexFunc(t.Unchecked, func(u Unchecked) bool { return u.ID == checkpoint.RunID })
+	if i < 0 {
+		return
+	}
+	checkpoint.Run = t.Unchecked[i].N
+	t.Unchecked = slices.Delete(t.Unchecked, i, i+1)
+	t.Tree = cmp.Or(checkpoint.After, t.Tree)
+	s.emit(t, api.EventCheckpointCreated, checkpoint)
+}
