@@ -1,0 +1,54 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+)
+
+// Commit commits all the work in a worktree of Drover's to its branch, and does nothing if there is none. It runs no
+// hooks and signs nothing. It refuses the main checkout and any branch but Drover's own.
+func Commit(ctx context.Context, top, message string) error {
+	g := at(top)
+	if n, err := Uncommitted(ctx, Repo{Top: top}); err != nil || n == 0 {
+		return err
+	}
+	branch, branchErr := g.branch(ctx)
+	own, ownErr := g.run(ctx, "rev-parse", "--absolute-git-dir")
+	common, commonErr := g.commonDir(ctx)
+	if err := cmp.Or(branchErr, ownErr, commonErr); err != nil {
+		return err
+	}
+	if own == common || !strings.HasPrefix(branch, branchPrefix) {
+		return fmt.Errorf("%q is not a worktree on a %s branch; commit there yourself", top, branchPrefix)
+	}
+	if _, err := g.run(ctx, "add", "--all"); err != nil {
+		return err
+	}
+	// What was staged may have been undone in the files since.
+	staged, err := g.run(ctx, "diff-index", "--cached", "--name-only", "--ignore-submodules=none", "HEAD", "--")
+	if err != nil || staged == "" {
+		return err
+	}
+	if g, err = g.asAuthor(ctx); err != nil {
+		return err
+	}
+	_, err = g.feed(ctx, message, "commit", "--quiet", "--no-gpg-sign", "--cleanup=whitespace", "--allow-empty-message", "--file=-")
+	return err
+}
+
+// asAuthor returns git with Drover's name and address for whichever of them the user has not set.
+func (g program) asAuthor(ctx context.Context) (program, error) {
+	g = g.with("i18n.commitEncoding=UTF-8")
+	for key, ours := range map[string]string{"user.name": "Drover", "user.email": "drover@localhost"} {
+		theirs, err := g.ask(ctx, "config", key)
+		if err != nil {
+			return g, err
+		}
+		if theirs == "" {
+			g = g.with(key + "=" + ours)
+		}
+	}
+	return g, nil
+}

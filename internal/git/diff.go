@@ -1,0 +1,182 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/drover-dev/drover/api"
+)
+
+// Span is the trees (or commits) from before and after a run. A span that lacks either is passed over.
+type Span struct{ Before, After string }
+
+// compare starts every comparison of two trees.
+var compare = []string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
+
+// findRenames has a limit of its own, so that the user's does not count.
+var findRenames = []string{"--find-renames", "-l1000"}
+
+// Diff writes a patch for git apply, from the first span's Before to the last one's After. It holds only the paths
+// that some span changed, so what others did to other files between the spans stays out.
+func Diff(ctx context.Context, top string, spans []Span, w io.Writer) error {
+	g := at(top)
+	whole, err := g.join(ctx, spans)
+	if err != nil || whole.Before == whole.After {
+		return err
+	}
+	return g.stream(ctx, "", w, slices.Concat(compare, findRenames, []string{"--binary", whole.Before, whole.After, "--"})...)
+}
+
+// Changes lists the files of the patch that Diff would write, in its order.
+func Changes(ctx context.Context, top string, spans []Span) ([]api.FileChange, error) {
+	g := at(top)
+	files := []api.FileChange{}
+	whole, err := g.join(ctx, spans)
+	if err != nil || whole.Before == whole.After {
+		return files, err
+	}
+	out, err := g.run(ctx, slices.Concat(compare, findRenames, []string{"-z", "--raw", "--numstat", whole.Before, whole.After, "--"})...)
+	if err != nil {
+		return nil, err
+	}
+	changes, counts := parseRaw(records(out))
+	for _, c := range changes {
+		file := api.FileChange{Path: c.path, From: c.from, Status: "modified"}
+		columns := strings.SplitN(counts[0], "\t", 3)
+		counts = counts[1:]
+		switch c.status {
+		case 'A':
+			file.Status = "added"
+		case 'D':
+			file.Status = "deleted"
+		case 'R':
+			file.Status = "renamed"
+			counts = counts[2:] // its two paths follow
+		}
+		file.Binary = columns[0] == "-"
+		file.Added, _ = strconv.Atoi(columns[0])
+		file.Removed, _ = strconv.Atoi(columns[1])
+		files = append(files, file)
+	}
+	return files, nil
+}
+
+// join makes one span of several. Its After is the first Before with the last After's version of each changed path:
+// a tree has room for any number of paths, where a command line has not.
+func (g program) join(ctx context.Context, spans []Span) (Span, error) {
+	spans = slices.DeleteFunc(slices.Clone(spans), func(s Span) bool { return s.Before == "" || s.After == "" })
+	if len(spans) == 0 {
+		return Span{}, nil
+	}
+	spans, err := g.treesOf(ctx, spans)
+	if err != nil {
+		return Span{}, err
+	}
+	whole := Span{spans[0].Before, spans[len(spans)-1].After}
+	unbroken := true
+	for i, span := range spans[1:] {
+		unbroken = unbroken && span.Before == spans[i].After
+	}
+	if unbroken {
+		return whole, nil
+	}
+
+	within, err := g.changesIn(ctx, spans...)
+	if err != nil {
+		return Span{}, err
+	}
+	touched := map[string]bool{}
+	for _, c := range within {
+		touched[c.path] = true
+	}
+	overall, err := g.changesIn(ctx, whole)
+	if err != nil {
+		return Span{}, err
+	}
+	var entries strings.Builder
+	for _, c := range overall {
+		if touched[c.path] {
+			fmt.Fprintf(&entries, "%s %s\t%s\x00", c.mode, c.id, c.path) // a mode of 0 removes
+		}
+	}
+	whole.After, err = withTempIndex(func(index string) (string, error) {
+		g := g.withIndex(index)
+		if _, err := g.run(ctx, "read-tree", whole.Before); err != nil {
+			return "", err
+		}
+		if _, err := g.feed(ctx, entries.String(), "update-index", "-z", "--index-info"); err != nil {
+			return "", err
+		}
+		return g.run(ctx, "write-tree", "--missing-ok") // a partial clone need not fetch what we will not show
+	})
+	return whole, err
+}
+
+// treesOf returns the spans with trees in place of commits, and fails if any is gone.
+func (g program) treesOf(ctx context.Context, spans []Span) ([]Span, error) {
+	var names strings.Builder
+	for _, span := range spans {
+		if err := cmp.Or(checkID(span.Before), checkID(span.After)); err != nil {
+			return nil, err
+		}
+		fmt.Fprintf(&names, "%s^{tree}\n%s^{tree}\n", span.Before, span.After)
+	}
+	out, err := g.feed(ctx, names.String(), "cat-file", "--batch-check=%(objectname)")
+	if err != nil {
+		return nil, err
+	}
+	var trees []Span
+	for pair := range slices.Chunk(strings.Split(out, "\n"), 2) {
+		for _, line := range pair {
+			if id, _, missing := strings.Cut(line, "^"); missing {
+				return nil, fmt.Errorf("checkpoint %.12s is no longer in the repository", id)
+			}
+		}
+		trees = append(trees, Span{pair[0], pair[1]})
+	}
+	return trees, nil
+}
+
+// changesIn returns the changes of all spans, with no renames.
+func (g program) changesIn(ctx context.Context, spans ...Span) ([]change, error) {
+	var pairs strings.Builder
+	for _, span := range spans {
+		fmt.Fprintf(&pairs, "%s %s\n", span.Before, span.After)
+	}
+	out, err := g.feed(ctx, pairs.String(), slices.Concat(compare, []string{"-z", "--raw", "--stdin"})...)
+	if err != nil {
+		return nil, err
+	}
+	changes, _ := parseRaw(records(out))
+	return changes, nil
+}
+
+// change is a record of git's raw diff format. The mode and id are the new ones.
+type change struct {
+	path, from, mode, id string
+	status               byte
+}
+
+// parseRaw reads raw records from the start of fields, and returns the fields that follow them.
+func parseRaw(fields []string) (changes []change, rest []string) {
+	for len(fields) > 0 {
+		// With --stdin, git repeats each pair of trees on a line before that pair's first record.
+		head := fields[0]
+		colon := strings.IndexAny(head, ":\t")
+		if colon < 0 || head[colon] != ':' {
+			break
+		}
+		words := strings.Fields(head[colon:])
+		c := change{path: fields[1], mode: words[1], id: words[3], status: words[4][0]}
+		if fields = fields[2:]; c.status == 'R' {
+			c.from, c.path, fields = c.path, fields[0], fields[1:]
+		}
+		changes = append(changes, c)
+	}
+	return changes, fields
+}

@@ -1,0 +1,241 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sys/unix"
+)
+
+// MaxUntracked is the size in bytes above which a file that was never committed stays out of snapshots.
+const MaxUntracked = 20 << 20
+
+// Snapshot is a workspace's files at one moment.
+type Snapshot struct {
+	Tree string
+	// Skipped lists, sorted, the paths whose present content is not in Tree, and which a revert must leave alone: huge
+	// untracked files, unreadable files, and nested repositories (these end in a slash). Ignored files are not listed.
+	Skipped []string
+}
+
+// Snapshots takes the snapshots of one workspace. It is safe for concurrent use: calls take turns.
+type Snapshots struct {
+	top, index string
+	git        program // uses index
+
+	turn     *semaphore.Weighted // covers the index and the fields below
+	tree     string              // what the index holds; empty if the index has to be seeded again
+	checked  time.Time           // when the last Take began
+	patterns string              // the path of the sparse checkout's patterns
+	sparse   string              // their content when the index was seeded
+	idSize   int                 // the bytes in an object id
+	pinned   map[string]bool     // refs that we made lately
+}
+
+// NewSnapshots returns the Snapshots of the checkout at top. The file at indexPath, outside the checkout, is a cache
+// that belongs to this value alone. It may be deleted between calls.
+func NewSnapshots(top, indexPath string) *Snapshots {
+	return &Snapshots{
+		top: top, index: indexPath, git: at(top).withIndex(indexPath),
+		turn: semaphore.NewWeighted(1), pinned: map[string]bool{},
+	}
+}
+
+// Take stores the files as they are now. If none has changed since the last Take, it costs one git status. Until Keep
+// is called, git may collect the tree.
+func (s *Snapshots) Take(ctx context.Context) (Snapshot, error) {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return Snapshot{}, err
+	}
+	defer s.turn.Release(1)
+	fresh := s.tree == ""
+	snapshot, err := s.take(ctx)
+	s.tree = snapshot.Tree
+	if err != nil && !fresh { // the index may be damaged, or name objects that git has collected
+		snapshot, err = s.take(ctx)
+		s.tree = snapshot.Tree
+	}
+	return snapshot, err
+}
+
+func (s *Snapshots) take(ctx context.Context) (Snapshot, error) {
+	began := time.Now()
+	_ = os.Remove(s.index + ".lock") // it is our turn, so only a killed git can have left it
+	tree := s.tree
+	if sparse, _ := os.ReadFile(s.patterns); tree == "" || string(sparse) != s.sparse {
+		if err := s.seed(ctx); err != nil {
+			return Snapshot{}, err
+		}
+		tree = ""
+	}
+	// Dropped from the index, a file shows in the status as new, and is read again.
+	doubtful, err := s.doubtful()
+	if err != nil {
+		return Snapshot{}, err
+	}
+	if err := s.update(ctx, doubtful, "--force-remove"); err != nil {
+		return Snapshot{}, err
+	}
+	differences, err := s.git.status(ctx)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	ignored, err := s.newlyIgnored(ctx, differences, tree == "")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	add, remove, skipped := s.sort(differences, ignored)
+	if err := s.update(ctx, remove, "--force-remove"); err != nil {
+		return Snapshot{}, err
+	}
+	if err := s.update(ctx, add, "--add", "--remove", "--replace"); err != nil {
+		return Snapshot{}, err
+	}
+	if tree == "" || len(doubtful)+len(add)+len(remove) > 0 {
+		if tree, err = s.git.run(ctx, "write-tree"); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	s.checked = began
+	return Snapshot{Tree: tree, Skipped: skipped}, nil
+}
+
+func (s *Snapshots) update(ctx context.Context, paths []string, options ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	args := slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})
+	_, err := s.git.feed(ctx, strings.Join(paths, "\x00")+"\x00", args...)
+	return err
+}
+
+// newlyIgnored returns the files that an ignore rule came to cover after they had entered the index. It asks git only
+// if a rule may have changed, or if such a file's new content would enter.
+func (s *Snapshots) newlyIgnored(ctx context.Context, differences []difference, seeded bool) (map[string]bool, error) {
+	var uncommitted []string
+	due := seeded
+	for _, d := range differences {
+		if d.index == 'A' {
+			uncommitted = append(uncommitted, d.path)
+		}
+		due = due || d.file != '.' && (d.index == 'A' || path.Base(d.path) == ".gitignore")
+	}
+	if !due || len(uncommitted) == 0 {
+		return nil, nil
+	}
+	out, err := s.git.run(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
+	ignored := map[string]bool{}
+	for _, name := range records(out) {
+		ignored[name] = true
+	}
+	return ignored, err
+}
+
+// sort decides what becomes of each path that differs.
+func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add, remove, skipped []string) {
+	committed := map[string]bool{} // in HEAD, and missing from the index; git lists these before untracked files
+	for _, d := range differences {
+		switch {
+		case d.file == 'D', d.index == 'A' && ignored[d.path]:
+			remove = append(remove, d.path)
+			continue
+		case d.index == 'D':
+			// If it is there it belongs, even if it is huge or ignored.
+			if committed[d.path] = s.holdsFile(d.path); !committed[d.path] {
+				continue
+			}
+		case d.file == '.', committed[d.path]:
+			continue
+		}
+		full := filepath.Join(s.top, d.path)
+		info, err := os.Lstat(full)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			remove = append(remove, d.path)
+		case err != nil, strings.HasSuffix(d.path, "/"), info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0,
+			info.Size() > MaxUntracked && (d.index == '?' || d.index == 'A'),
+			info.Mode().IsRegular() && unix.Access(full, unix.R_OK) != nil:
+			skipped = append(skipped, d.path)
+		default:
+			add = append(add, d.path)
+		}
+	}
+	slices.Sort(skipped)
+	return add, remove, skipped
+}
+
+// holdsFile reports whether the workspace has a file or symlink at name, reached through real folders.
+func (s *Snapshots) holdsFile(name string) bool {
+	if info, err := os.Lstat(filepath.Join(s.top, name)); err != nil || info.IsDir() {
+		return false
+	}
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if info, err := os.Lstat(filepath.Join(s.top, dir)); err != nil || !info.IsDir() {
+			return false
+		}
+	}
+	return true
+}
+
+// Keep pins each tree as refs/drover/<name>/<tree>, so that git does not collect it. Empty trees, as a failed Take
+// gives, are passed over. It starts one process, and none for trees that it pinned lately under the same name.
+func (s *Snapshots) Keep(ctx context.Context, name string, trees ...string) error {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.turn.Release(1)
+	var refs []string
+	var script strings.Builder
+	for _, tree := range trees {
+		ref := "refs/drover/" + name + "/" + tree
+		if tree == "" || s.pinned[ref] || slices.Contains(refs, ref) {
+			continue
+		}
+		if err := checkID(tree); err != nil {
+			return err
+		}
+		refs = append(refs, ref)
+		fmt.Fprintf(&script, "update %s\x00%s\x00\x00", ref, tree)
+	}
+	if len(refs) == 0 {
+		return nil
+	}
+	if err := s.git.updateRefs(ctx, script.String(), refs); err != nil {
+		s.tree = "" // git may have collected it
+		return err
+	}
+	if len(s.pinned) > 256 {
+		clear(s.pinned)
+	}
+	for _, ref := range refs {
+		s.pinned[ref] = true
+	}
+	return nil
+}
+
+// updateRefs runs a script for git update-ref -z. Nobody else writes the refs in own, so a lock on one is stale.
+func (g program) updateRefs(ctx context.Context, script string, own []string) error {
+	g = g.with("core.logAllRefUpdates=true") // "always" would leave a log for each hidden ref
+	_, err := g.feed(ctx, script, "update-ref", "-z", "--stdin")
+	if err == nil || !strings.Contains(err.Error(), ".lock': File exists") {
+		return err
+	}
+	common, err := g.commonDir(ctx)
+	if err != nil {
+		return err
+	}
+	for _, ref := range own {
+		_ = os.Remove(filepath.Join(common, ref+".lock"))
+	}
+	_, err = g.feed(ctx, script, "update-ref", "-z", "--stdin")
+	return err
+}
