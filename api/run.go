@@ -35,6 +35,7 @@ type Run struct {
 	Result         string      `json:"result"`
 	ResultBlob     string      `json:"resultBlob,omitempty" doc:"Stands in for a long result"`
 	Error          *string     `json:"error"`
+	Refused        bool        `json:"refused,omitempty" doc:"It failed before the agent got its prompt, and left the thread's jobs and choices as they were"`
 	Applied        *Applied    `json:"applied,omitempty"`
 	StartedAt      time.Time   `json:"startedAt"`
 	EndedAt        *time.Time  `json:"endedAt"`

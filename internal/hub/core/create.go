@@ -60,9 +60,6 @@ func (c Import) apply(s *step, _ *Thread) error {
 	}
 	s.create(t, nil)
 	for _, item := range c.Items {
-		if item.Status == api.ItemRunning {
-			item.Status = api.ItemInterrupted
-		}
 		if item.Kind == api.ItemMessage && item.From == "" && item.ParentID == "" {
 			t.Answer = s.body(item.Text, maxInlineText)
 		}

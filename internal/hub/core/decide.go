@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/base32"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -66,17 +65,23 @@ func (tree Tree) Decide(env Env, thread string, in Input, out *Change) error {
 	return nil
 }
 
-// Prune drops the threads that the tree need not hold.
-func (tree Tree) Prune() {
+// Prune drops the threads that the tree need not hold, and returns their ids.
+func (tree Tree) Prune() (dropped []string) {
 	needed := map[string]bool{}
 	for _, t := range tree {
 		if t.Live() {
-			for _, id := range t.Lineage() {
-				needed[id] = true
+			for ; t != nil && !needed[t.ID]; t = tree.parent(t) {
+				needed[t.ID] = true
 			}
 		}
 	}
-	maps.DeleteFunc(tree, func(id string, _ *Thread) bool { return !needed[id] })
+	for id := range tree {
+		if !needed[id] {
+			delete(tree, id)
+			dropped = append(dropped, id)
+		}
+	}
+	return dropped
 }
 
 // below returns a thread and its loaded descendants, parents first.

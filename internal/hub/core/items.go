@@ -23,6 +23,9 @@ func (s *step) item(t *Thread, item api.Item) {
 		item.N, item.Run = t.Items, t.runs()
 	}
 	item.Status = cmp.Or(item.Status, api.ItemCompleted)
+	if item.Status == api.ItemRunning && !t.Working {
+		item.Status = api.ItemInterrupted // nothing would ever complete it
+	}
 	s.shrink(&item)
 	if item.Status != api.ItemRunning {
 		delete(t.Open, item.ID)

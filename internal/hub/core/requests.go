@@ -75,7 +75,7 @@ func (s *step) asked(t *Thread, request api.Request) {
 	if len(request.Detail) > maxDetailBytes {
 		request.Detail = clip(request.Detail, maxDetailBytes) + "\n(cut here; the item has the rest)"
 	}
-	t.Requests, t.Working = append(t.Requests, request), true
+	t.Requests = append(t.Requests, request)
 	s.emit(t, api.EventRequestOpened, request)
 	if t.Settings.Unattended {
 		s.answer(t, len(t.Requests)-1, unattended)

@@ -96,6 +96,7 @@ func (s *step) runEnded(t *Thread, ended *link.RunEnded) {
 		s.heard(t)
 		t.Recovered, t.Tried = false, nil
 	}
+	run.Refused = !run.Launched && ended.Status == api.RunFailed
 	s.end(t, ended.Status, ended.Result, ended.Error)
 	switch {
 	case t.Held:

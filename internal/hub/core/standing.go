@@ -34,7 +34,7 @@ func (t *Thread) waitingInput() bool { return len(t.Inbox) > 0 && !t.Held }
 
 // quiet is the rule for settling. It never infers that the agent has finished: Working says so.
 func (t *Thread) quiet() bool {
-	return !t.Working && t.Run == nil && len(t.Jobs) == 0 && len(t.Tasks) == 0 && len(t.Unchecked) == 0 && !t.waitingInput()
+	return !t.Working && t.Run == nil && len(t.Jobs)+len(t.Tasks)+len(t.Requests)+len(t.Unchecked) == 0 && !t.waitingInput()
 }
 
 func (s *step) standing(t *Thread) api.Standing {

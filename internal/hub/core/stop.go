@@ -24,7 +24,7 @@ func (Stop) apply(s *step, top *Thread) error {
 			t.Duty.Cancelled = true
 			s.discard(t, func(m api.Message) bool { return m.Origin == api.OriginTask && m.TaskID == "" })
 		}
-		if t.Working {
+		if t.Working || len(t.Requests) > 0 {
 			s.order(t, link.Order{Stop: &link.Stop{}})
 		}
 		s.touch(t)
