@@ -118,7 +118,7 @@ func (p *peer) receive(m *nats.Msg) {
 		in.ctx, in.cancel = context.WithCancel(c.ctx)
 		p.calls[id] = in
 		p.busy.Go(func() {
-			in.run(op, p.answer)
+			in.run(op, p.answerSafely)
 			in.cancel()
 			p.mu.Lock()
 			delete(p.calls, id)

@@ -112,7 +112,7 @@ func (f *follower) readEpoch(ctx context.Context, js jetstream.JetStream, e epoc
 	defer messages.Stop()
 	defer context.AfterFunc(ctx, messages.Stop)()
 
-	var body []byte
+	var pieces [][]byte
 	// An old epoch may end in the middle of a batch. Its runner died writing it, and it is dropped.
 	for seq := f.at.Seq; e.Open || seq < e.Last; {
 		if err := ctx.Err(); err != nil {
@@ -133,15 +133,11 @@ func (f *follower) readEpoch(ctx context.Context, js jetstream.JetStream, e epoc
 		if seq++; meta.Sequence.Stream != seq {
 			return fmt.Errorf("got message %d of %s in place of %d", meta.Sequence.Stream, e.Stream, seq)
 		}
-		if body == nil {
-			body = m.Data()
-		} else {
-			body = append(body, m.Data()...)
-		}
+		pieces = append(pieces, m.Data())
 		if m.Headers().Get(moreHeader) == "" {
-			f.at.Seq = seq
+			body := bytes.Join(pieces, nil)
+			pieces, f.at.Seq = nil, seq
 			f.deliver(body)
-			body = nil
 		}
 	}
 	return nil

@@ -23,18 +23,19 @@ func startNode(opts *server.Options, token, subject string, p *peer) (*node, err
 	opts.DontListen = true
 	opts.NoSigs = true
 	opts.Authorization = token
-	// Whoever receives also sets the pace, so a slow reader is never cut off.
+	// Whoever receives also sets the pace, so the client in this process need never be cut off.
 	opts.MaxPending = 1 << 30
 	opts.WriteDeadline = time.Hour
 	// These notice a machine that went without closing its socket.
 	opts.LeafNode.PingInterval = 20 * time.Second
+	opts.LeafNode.WriteDeadline = 20 * time.Second
 	opts.LeafNode.Compression.Mode = server.CompressionOff
 
 	s, err := server.NewServer(opts)
 	if err != nil {
 		return nil, fmt.Errorf("configure the link: %w", err)
 	}
-	log := &serverLog{log: p.log}
+	log := &serverLog{log: p.log, closed: p.ctx.Err}
 	s.SetLogger(log, false, false)
 	s.Start() // with no client port, it returns when the server is ready
 
@@ -75,8 +76,9 @@ func (n *node) close() {
 
 // serverLog passes on a server's complaints, and keeps the one that stopped it from starting.
 type serverLog struct {
-	log   *slog.Logger
-	fatal atomic.Pointer[error]
+	log    *slog.Logger
+	closed func() error // a socket that breaks at close is no news
+	fatal  atomic.Pointer[error]
 }
 
 func (l *serverLog) Fatalf(format string, v ...any) {
@@ -86,7 +88,9 @@ func (l *serverLog) Fatalf(format string, v ...any) {
 }
 
 func (l *serverLog) Errorf(format string, v ...any) {
-	l.log.Warn("link server", "error", fmt.Sprintf(format, v...))
+	if l.closed() == nil {
+		l.log.Warn("link server", "error", fmt.Sprintf(format, v...))
+	}
 }
 
 func (l *serverLog) Warnf(format string, v ...any) {

@@ -3,8 +3,10 @@ package bus
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
+	"runtime/debug"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -127,6 +129,17 @@ func (p *peer) call(ctx context.Context, op string, request any, w io.Writer) er
 		return ErrAway
 	}
 	return c.call(ctx, op, request, w)
+}
+
+// answerSafely makes a panic fail one call, as it would one HTTP request, and not every agent of the process.
+func (p *peer) answerSafely(ctx context.Context, op string, body []byte, w io.Writer) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.log.Error("panic in a call over the link", "op", op, "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	return p.answer(ctx, op, body, w)
 }
 
 func (p *peer) close() {

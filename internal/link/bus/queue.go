@@ -2,6 +2,7 @@ package bus
 
 import (
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -160,7 +161,7 @@ func encodeBatch(at time.Time, entries []entry) (batch []byte, rest []entry) {
 	batch = append(at.UTC().AppendFormat(batch, time.RFC3339Nano), `","facts":[`...)
 	for ; len(entries) > 0 && len(batch) < pieceSize/2; entries = entries[1:] {
 		if e := entries[0]; e.json != nil {
-			batch = append(batch, e.json...)
+			batch = append(slices.Grow(batch, len(e.json)+len("]}")), e.json...)
 		} else {
 			// Strings always encode.
 			batch, _ = appendJSON(batch, link.Fact{Thread: e.thread, Delta: &api.Delta{ItemID: e.item, Text: string(e.text)}})

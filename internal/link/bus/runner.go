@@ -125,9 +125,9 @@ func (r *Runner) Close() {
 	r.queue.close()
 	r.writing.Wait()
 	r.peer.close()
+	r.store.close()
 	r.leafPort.Close()
 	r.dialing.Wait()
-	r.store.close()
 }
 
 func (r *Runner) answer(ctx context.Context, op string, body []byte, w io.Writer) error {

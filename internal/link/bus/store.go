@@ -193,7 +193,7 @@ func (s *store) publish(m *nats.Msg) error {
 }
 
 // retry stores m after its write failed. A stream that has seen such a failure refuses all changes until its server
-// is restarted. The restart comes before the wait for room, so that the hub can make room by trimming.
+// is restarted. The restart comes before the wait for room, so that the hub can read and trim meanwhile.
 func (s *store) retry(ctx context.Context, m *nats.Msg) error {
 	for wait := 50 * time.Millisecond; ; wait = min(2*wait, 2*time.Second) {
 		stored, err := s.restart()
