@@ -21,7 +21,7 @@ import (
 
 // settings override the user's for every call.
 var settings = []string{
-	"core.hooksPath=" + os.DevNull, "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false",
+	"core.hooksPath=" + os.DevNull, "core.fsmonitor=false", "core.ignoreStat=false", "gc.auto=0", "maintenance.auto=false",
 	"core.safecrlf=false", "core.quotePath=true", "diff.suppressBlankEmpty=false", "submodule.recurse=false",
 }
 
@@ -46,7 +46,7 @@ func at(top string) program {
 func (g program) withIndex(path string) program {
 	g.env = slices.Concat(g.env, []string{"GIT_INDEX_FILE=" + path})
 	return g.with("core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false",
-		"core.ignoreStat=false", "core.trustCtime=true", "core.checkStat=default")
+		"core.trustCtime=true", "core.checkStat=default")
 }
 
 func (g program) with(settings ...string) program {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 	"unicode"
 
@@ -82,7 +83,7 @@ func register(ctx context.Context, g program, options WorktreeOptions) (Worktree
 	}
 	// Clear what a crash or a removal left of this worktree. Pruning would also forget the user's on an unplugged disk.
 	_ = os.Remove(filepath.Join(w.Path, ".git"))
-	_ = os.Remove(w.Path)
+	_ = syscall.Rmdir(w.Path)
 	if _, err := os.Lstat(w.Path); errors.Is(err, os.ErrNotExist) {
 		_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", w.Path)
 	}
@@ -90,9 +91,12 @@ func register(ctx context.Context, g program, options WorktreeOptions) (Worktree
 	return w, err
 }
 
-// hasFiles reports whether dir holds anything but .git.
+// hasFiles reports whether dir may hold anything but a worktree's .git file.
 func hasFiles(dir string) bool {
-	entries, _ := os.ReadDir(dir)
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return !errors.Is(err, os.ErrNotExist)
+	}
 	return len(entries) > 1 || len(entries) == 1 && (entries[0].Name() != ".git" || entries[0].IsDir())
 }
 
