@@ -36,7 +36,7 @@ func (h *Hub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // Accept has answered
 	}
-	defer ws.CloseNow()
+	defer func() { _ = ws.CloseNow() }()
 	h.peer.during(r.URL.Query().Get(connectionParam), h.node.conn, toRunner(local), func(c *connection) {
 		carry(c, ws, leaf)
 	})
