@@ -46,7 +46,7 @@ func at(top string) program {
 func (g program) withIndex(path string) program {
 	g.env = slices.Concat(g.env, []string{"GIT_INDEX_FILE=" + path})
 	return g.with("core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false",
-		"core.trustCtime=true", "core.checkStat=default")
+		"index.skipHash=true", "core.trustCtime=true", "core.checkStat=default")
 }
 
 func (g program) with(settings ...string) program {

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 )
 
 // files describes a tree as "path=content" for each file.
@@ -168,6 +170,7 @@ func BenchmarkTake(b *testing.B) {
 			for _, edit := range []bool{false, true} {
 				b.Run(fmt.Sprintf("edit=%v", edit), func(b *testing.B) {
 					c.take()
+					began := cpuTime()
 					for b.Loop() {
 						before := c.take()
 						if edit {
@@ -177,8 +180,19 @@ func BenchmarkTake(b *testing.B) {
 							b.Fatal(err)
 						}
 					}
+					b.ReportMetric((cpuTime()-began).Seconds()*1000/float64(b.N), "cpu-ms/op")
 				})
 			}
 		})
 	}
+}
+
+// cpuTime is what this process and its finished children have used. A busy machine changes it less than wall time.
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var used syscall.Rusage
+		syscall.Getrusage(who, &used)
+		total += time.Duration(used.Utime.Nano() + used.Stime.Nano())
+	}
+	return total
 }
