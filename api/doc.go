@@ -9,4 +9,6 @@ const (
 	MaxTaskDepth       = 8
 	MaxOpenTasks       = 64 // to a thread
 	MaxPageBytes       = 256 << 10
+	// MaxBodyBytes bounds a JSON request. It has room for the longest prompt with every character escaped.
+	MaxBodyBytes = 8 << 20
 )

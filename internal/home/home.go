@@ -53,6 +53,9 @@ func (h Home) Config() string { return h.Path("config.yaml") }
 // Database is the path of the hub's store.
 func (h Home) Database() string { return h.Path("drover.db") }
 
+// Processes is the folder where the runner records the processes that it starts.
+func (h Home) Processes() string { return h.Path("runner", "processes") }
+
 // Log is the path of a role's log.
 func (h Home) Log(role Role) string { return h.Path("logs", string(role)+".log") }
 

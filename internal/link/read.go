@@ -21,7 +21,7 @@ type Read struct {
 
 	Blob    string    `json:"blob,omitempty"`    // the bytes
 	History *History  `json:"history,omitempty"` // text
-	Tool    *ToolCall `json:"tool,omitempty"`    // the JSON-RPC reply, or nothing for a notification
+	Tool    *ToolCall `json:"tool,omitempty"`    // ToolReply
 }
 
 // Diff asks what some runs of a thread changed.
@@ -30,7 +30,7 @@ type Diff struct {
 	Workspace   api.Workspace    `json:"workspace"`
 	Checkpoints []api.Checkpoint `json:"checkpoints"`
 	// Open is a run that has no checkpoint yet. What it has changed so far counts too.
-	Open string `json:"open,omitempty"`
+	Open *Checkpoint `json:"open,omitempty"`
 	// Files asks for the list of files, not the patch.
 	Files bool `json:"files,omitempty"`
 }
@@ -62,7 +62,15 @@ type History struct {
 
 // ToolCall is an MCP message from a thread's agent. A retry has the same ID.
 type ToolCall struct {
-	Thread string          `json:"thread"`
-	ID     string          `json:"id"`
-	Body   json.RawMessage `json:"body"`
+	Thread string            `json:"thread"`
+	ID     string            `json:"id"`
+	Header map[string]string `json:"header,omitempty"` // the protocol's own
+	Body   json.RawMessage   `json:"body"`
+}
+
+// ToolReply is the HTTP reply to a ToolCall.
+type ToolReply struct {
+	Status      int    `json:"status"`
+	ContentType string `json:"contentType,omitempty"`
+	Body        string `json:"body,omitempty"`
 }

@@ -80,9 +80,9 @@ func (t *Thread) agent() string {
 // gone notes the end of the agent's process. The runner has already ended any run that it was in.
 func (s *step) gone(t *Thread, gone *link.Gone) {
 	// Its answer was to come after its jobs, so the last one that it gave must not pass for final.
-	if gone.Error != "" && t.Run == nil && t.Working && !t.Held && t.Last.Status == api.RunCompleted && len(t.Jobs) > 0 {
+	if gone.Error != "" && t.Run == nil && t.Expected && !t.Held && t.Last.Status == api.RunCompleted {
 		s.woke(t, deriveID(t.ID, "run", t.Last.N+1))
-		s.end(t, api.RunFailed, "", gone.Error+"\nIt was waiting for: "+jobTitles(t.Jobs))
+		s.end(t, api.RunFailed, "", "The agent ended before it had finished with its background jobs: "+gone.Error)
 		s.orderCheckpoints(t, t.Unchecked[max(len(t.Unchecked)-1, 0):])
 	}
 	s.finished(t)

@@ -47,7 +47,7 @@ func (s *step) dispatch(t *Thread) {
 
 func (s *step) open(t *Thread, run *Run) {
 	run.N, run.Status, run.StartedAt = t.Last.N+1, api.RunRunning, s.Now
-	t.Run, t.Working, t.HeardAt = run, true, s.Now
+	t.Run, t.Working, t.Expected, t.HeardAt = run, true, len(t.Jobs) > 0, s.Now
 	s.emit(t, api.EventRunStarted, run.Run)
 }
 
@@ -131,14 +131,18 @@ func (s *step) end(t *Thread, status api.RunStatus, result, cause string) {
 	run.Status, run.Result, run.ResultBlob, run.EndedAt = status, answer.Text, answer.Blob, &now
 	s.bill(t)
 	s.emit(t, api.EventRunEnded, run.Run)
-	t.Run, t.Last = nil, LastRun{ID: run.ID, N: run.N, Status: status, Error: cause}
 	if t.Settings.Git {
-		before := run.Before
-		if run.Origin == api.OriginAgent && len(t.Unchecked) == 0 {
-			before = t.Tree
-		}
-		t.Unchecked = append(t.Unchecked, Unchecked{ID: run.ID, N: run.N, Before: before})
+		t.Unchecked = append(t.Unchecked, Unchecked{ID: run.ID, N: run.N, Before: t.Before()})
 	}
+	t.Run, t.Last = nil, LastRun{ID: run.ID, N: run.N, Status: status, Error: cause}
+}
+
+// Before returns the snapshot that the open run began from, if it is known. A wake begins where the last run ended.
+func (t *Thread) Before() string {
+	if t.Run.Origin == api.OriginAgent && len(t.Unchecked) == 0 {
+		return t.Tree
+	}
+	return t.Run.Before
 }
 
 // finished clears all that the agent had under way, once it has said that it is done, or is gone.
@@ -147,7 +151,7 @@ func (s *step) finished(t *Thread) {
 	s.closeItems(t, false, func(*OpenItem) bool { return false })
 	s.setJobs(t, nil)
 	s.charge(t)
-	t.Working = t.Run != nil
+	t.Working, t.Expected = t.Run != nil, false
 }
 
 func (s *step) setJobs(t *Thread, jobs []api.Job) {
@@ -155,7 +159,9 @@ func (s *step) setJobs(t *Thread, jobs []api.Job) {
 		t.Jobs = jobs
 		s.emit(t, api.EventJobsChanged, api.JobList{Jobs: append([]api.Job{}, jobs...)})
 	}
-	t.Working = t.Working || len(jobs) > 0
+	if len(jobs) > 0 {
+		t.Working, t.Expected = true, true
+	}
 }
 
 func (s *step) checkpoint(t *Thread, checkpoint api.Checkpoint) {

@@ -46,6 +46,8 @@ type Thread struct {
 	// Working is set by every run, and cleared only when the agent says that it has finished, or is gone.
 	Working bool      `json:"working,omitempty"`
 	Jobs    []api.Job `json:"jobs,omitempty"`
+	// Expected means that the agent has had jobs since its last run began, so its last answer may be an interim one.
+	Expected bool `json:"expected,omitempty"`
 	// Recovered means that the thread has continued after a runner's death, and no run has ended well since.
 	Recovered bool `json:"recovered,omitempty"`
 

@@ -74,6 +74,12 @@ func (s *Store) Log(scope Scope, after int64, limit int) (LogPage, error) {
 	})
 }
 
+// CheckPlace fails as Log does for a sequence number that is not one of this log's.
+func (s *Store) CheckPlace(seq int64) error {
+	_, err := read(s, func(c *conn) (int64, error) { return c.resumable(seq) })
+	return err
+}
+
 // resumable checks that a reader can go on after a sequence number, and returns the end of the log.
 func (c *conn) resumable(after int64) (int64, error) {
 	end, err := c.seq()

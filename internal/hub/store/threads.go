@@ -145,10 +145,19 @@ func (c *conn) runs(thread string, before, limit int) ([]api.Run, error) {
 	return runs, err
 }
 
-// Checkpoints returns those of a thread's runs from first to last.
-func (s *Store) Checkpoints(thread string, first, last int) ([]api.Checkpoint, error) {
+// Checkpoints returns that of one run, if it has one. For run 0 it returns, oldest first, those of the thread and of
+// the descendants that work in its folder, since their edits are the thread's work too.
+func (s *Store) Checkpoints(t *core.Thread, run int) ([]api.Checkpoint, error) {
 	return read(s, func(c *conn) ([]api.Checkpoint, error) {
-		return decodeAll[api.Checkpoint](c.Checkpoints(background, thread, int64(first), int64(last)))
+		// A child's run can end before the first run of the thread, which began earlier.
+		rows, err := c.Checkpoint(background, t.ID, int64(max(run, 1)))
+		if err == nil && run == 0 {
+			var all [][]byte
+			all, err = c.FolderCheckpoints(background, t.Path, lastWith(t.Path), t.Settings.Cwd)
+			rows = append(rows, all...)
+		}
+		checkpoints, err := decodeAll[api.Checkpoint](rows, err)
+		return slices.CompactFunc(checkpoints, func(a, b api.Checkpoint) bool { return a.RunID == b.RunID }), err
 	})
 }
 

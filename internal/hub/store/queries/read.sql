@@ -67,9 +67,14 @@ SELECT i.seq, e.data FROM items i JOIN events e ON e.seq = i.seq WHERE i.thread 
 -- name: Runs :many
 SELECT e.data FROM runs r JOIN events e ON e.seq = r.seq WHERE r.thread = ? AND r.n < ? ORDER BY r.n DESC LIMIT ?;
 
--- name: Checkpoints :many
-SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint
-WHERE r.thread = sqlc.arg(thread) AND r.n >= sqlc.arg(first) AND r.n <= sqlc.arg(last) ORDER BY r.n;
+-- name: Checkpoint :many
+SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint WHERE r.thread = ? AND r.n = ?;
+
+-- name: FolderCheckpoints :many
+SELECT e.data FROM threads t CROSS JOIN runs r ON r.thread = t.id CROSS JOIN events e ON e.seq = r.checkpoint
+WHERE t.path >= sqlc.arg(low) AND t.path <= sqlc.arg(high)
+  AND json_extract(CAST(t.state AS TEXT), '$.settings.cwd') = CAST(sqlc.arg(cwd) AS TEXT)
+ORDER BY r.checkpoint;
 
 -- name: Inbox :many
 SELECT e.data FROM inbox m JOIN events e ON e.seq = m.seq WHERE m.thread = ? ORDER BY m.place;

@@ -20,13 +20,12 @@ func (q *Queries) Blob(ctx context.Context, id string) ([]byte, error) {
 	return data, err
 }
 
-const checkpoints = `-- name: Checkpoints :many
-SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint
-WHERE r.thread = ?1 AND r.n >= ?2 AND r.n <= ?3 ORDER BY r.n
+const checkpoint = `-- name: Checkpoint :many
+SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint WHERE r.thread = ? AND r.n = ?
 `
 
-func (q *Queries) Checkpoints(ctx context.Context, thread string, first int64, last int64) ([][]byte, error) {
-	rows, err := q.db.QueryContext(ctx, checkpoints, thread, first, last)
+func (q *Queries) Checkpoint(ctx context.Context, thread string, n int64) ([][]byte, error) {
+	rows, err := q.db.QueryContext(ctx, checkpoint, thread, n)
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +141,36 @@ func (q *Queries) Events(ctx context.Context, seq int64, limit int64) ([]Event, 
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const folderCheckpoints = `-- name: FolderCheckpoints :many
+SELECT e.data FROM threads t CROSS JOIN runs r ON r.thread = t.id CROSS JOIN events e ON e.seq = r.checkpoint
+WHERE t.path >= ?1 AND t.path <= ?2
+  AND json_extract(CAST(t.state AS TEXT), '$.settings.cwd') = CAST(?3 AS TEXT)
+ORDER BY r.checkpoint
+`
+
+func (q *Queries) FolderCheckpoints(ctx context.Context, low string, high string, cwd string) ([][]byte, error) {
+	rows, err := q.db.QueryContext(ctx, folderCheckpoints, low, high, cwd)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var data []byte
+		if err := rows.Scan(&data); err != nil {
+			return nil, err
+		}
+		items = append(items, data)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

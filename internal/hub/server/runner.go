@@ -1,0 +1,149 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/home"
+	"github.com/drover-dev/drover/internal/hub"
+	"github.com/drover-dev/drover/internal/hub/tools"
+	"github.com/drover-dev/drover/internal/link"
+	"github.com/drover-dev/drover/internal/process"
+)
+
+// supervisor is what the hub knows about keeping its machine's runner going.
+type supervisor struct {
+	// problem says why there is none, after one has failed to start.
+	problem atomic.Pointer[string]
+}
+
+// superviseRunner starts a runner whenever the home has none, until the context ends.
+func (s *server) superviseRunner(ctx context.Context) {
+	const shortest, longest = 20 * time.Millisecond, 5 * time.Second
+	var starting <-chan struct{} // closed when the runner that we last started has exited
+	for pause := shortest; ctx.Err() == nil; {
+		select {
+		case <-starting:
+			problem := "the runner keeps exiting; " + s.home.Log(home.Runner) + " may say why"
+			s.runner.problem.Store(&problem)
+			starting, pause = nil, min(2*pause, longest)
+		default:
+		}
+		if starting == nil && s.home.Holder(home.Runner).PID == 0 {
+			var err error
+			if starting, err = s.startRunner(); err != nil {
+				problem := fmt.Sprintf("cannot start the runner: %v; run `drover restart`", err)
+				s.runner.problem.Store(&problem)
+				pause = longest
+			}
+		}
+		waiting, cancel := context.WithTimeout(ctx, pause)
+		if s.hub.AwaitRunner(waiting, true) == nil {
+			s.runner.problem.Store(nil)
+			_ = s.hub.AwaitRunner(ctx, false)
+			starting, pause = nil, shortest
+		}
+		cancel()
+	}
+}
+
+func (s *server) startRunner() (exited <-chan struct{}, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, "runner", "serve")
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), "DROVER_HOME="+string(s.home))
+	s.log.Info("starting the runner")
+	return process.Detach(cmd)
+}
+
+// serveRunner answers the runner's reads.
+func (s *server) serveRunner(ctx context.Context, read link.Read, w io.Writer) error {
+	switch {
+	case read.Blob != "":
+		data, err := s.hub.Store.Blob(read.Blob)
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	case read.History != nil:
+		text, err := s.hub.Store.History(*read.History)
+		if err == nil {
+			_, err = io.WriteString(w, text)
+		}
+		return err
+	case read.Tool != nil:
+		caller := tools.Caller{ID: read.Tool.ID, Thread: func(context.Context) (string, error) { return read.Tool.Thread, nil }}
+		reply, err := s.tools.Serve(ctx, caller, read.Tool.Header, read.Tool.Body)
+		if err == nil {
+			err = json.NewEncoder(w).Encode(reply)
+		}
+		return err
+	}
+	return api.Errorf(http.StatusNotImplemented, "this hub does not know that read; run `drover restart`")
+}
+
+// Down holds every thread, so that nothing continues by itself, and ends the runner with its agents. The home's hub
+// must have been stopped.
+func Down(ctx context.Context, h home.Home) (err error) {
+	lock, err := h.Lock(home.Hub)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, lock.Release()) }()
+	// Even if the threads cannot be held, as on a full disk, the agents must end.
+	return errors.Join(holdAll(ctx, h), endRunner(ctx, h))
+}
+
+func holdAll(ctx context.Context, h home.Home) error {
+	if _, err := os.Stat(h.Database()); errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	writer, err := hub.Open(h.Database(), h.Logger(home.Hub))
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var wg sync.WaitGroup
+	wg.Go(func() { writer.Run(ctx) })
+	err = writer.StopAll(ctx)
+	cancel()
+	wg.Wait()
+	return errors.Join(err, writer.Close())
+}
+
+func endRunner(ctx context.Context, h home.Home) error {
+	signal, began := syscall.SIGTERM, time.Now()
+	for pid := h.Holder(home.Runner).PID; pid != 0; pid = h.Holder(home.Runner).PID {
+		if time.Since(began) > 15*time.Second {
+			signal = syscall.SIGKILL
+		}
+		if signal != 0 {
+			_ = syscall.Kill(pid, signal) // it may have just gone
+			signal = 0
+		}
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	// A runner that was killed leaves processes for the next one to end, and there will be none.
+	keeper, err := process.NewKeeper(h.Processes())
+	if err == nil {
+		keeper.Close()
+	}
+	return err
+}

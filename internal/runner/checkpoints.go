@@ -1,0 +1,124 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"sync"
+
+	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/git"
+	"github.com/drover-dev/drover/internal/link"
+)
+
+// folder is a checkout that threads work in.
+type folder struct {
+	top       string
+	snapshots *git.Snapshots
+	runs      map[*run]bool // the open ones
+}
+
+// folders gives each checkout one folder, so that its snapshots take turns and share an index.
+type folders struct {
+	indexes string
+
+	mu     sync.Mutex // covers byPath, and the runs of each folder
+	byPath map[string]*folder
+}
+
+func (fs *folders) of(ctx context.Context, workspace api.Workspace) (*folder, error) {
+	fs.mu.Lock()
+	known := fs.byPath[workspace.Cwd]
+	fs.mu.Unlock()
+	if known != nil {
+		return known, nil
+	}
+	repo, err := git.Inspect(ctx, workspace.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if fs.byPath == nil {
+		fs.byPath = map[string]*folder{}
+	}
+	if fs.byPath[repo.Top] == nil {
+		index := filepath.Join(fs.indexes, fmt.Sprintf("%.16x", sha256.Sum256([]byte(repo.Top))))
+		fs.byPath[repo.Top] = &folder{top: repo.Top, snapshots: git.NewSnapshots(repo.Top, index), runs: map[*run]bool{}}
+	}
+	fs.byPath[workspace.Cwd] = fs.byPath[repo.Top]
+	return fs.byPath[repo.Top], nil
+}
+
+// enter notes that a run has begun, and marks the runs that overlap.
+func (fs *folders) enter(entering *run) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if f := entering.folder; f != nil {
+		for other := range f.runs {
+			other.shared, entering.shared = true, true
+		}
+		f.runs[entering] = true
+	}
+}
+
+func (fs *folders) leave(run *run) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	if run != nil && run.folder != nil {
+		delete(run.folder.runs, run)
+	}
+}
+
+// snapshotBefore finds where a run begins: at the files as they are, so that edits between runs are not the agent's.
+func (t *thread) snapshotBefore(l *launch) {
+	if l.run.folder == nil {
+		return
+	}
+	t.mu.Lock()
+	// The hub counts a wake that it had not heard of as part of this run.
+	if wake := cmp.Or(t.run, t.last); wake != nil && wake.woken && wake.id != l.Previous {
+		l.run.before = cmp.Or(wake.before, t.after)
+	}
+	t.mu.Unlock()
+	if l.run.before == "" {
+		snapshot, err := l.run.folder.snapshots.Take(t.r.ctx)
+		if l.run.before = snapshot.Tree; err != nil {
+			l.run.failure = err.Error()
+		}
+	}
+}
+
+// checkpoint takes the snapshot at a run's end, and reports the pair. It never fails the run.
+func (t *thread) checkpoint(run *run) {
+	checkpoint := &api.Checkpoint{RunID: run.id, Shared: run.shared, Error: run.failure}
+	if run.folder != nil {
+		snapshot, err := run.folder.snapshots.Take(t.r.ctx)
+		t.mu.Lock()
+		if run.woken {
+			run.before = t.after
+		}
+		t.after = cmp.Or(snapshot.Tree, t.after)
+		t.mu.Unlock()
+		checkpoint.Before, checkpoint.After, checkpoint.Skipped = cmp.Or(run.before, snapshot.Tree), snapshot.Tree, snapshot.Skipped
+		if err = cmp.Or(err, run.folder.snapshots.Keep(t.r.ctx, t.id, checkpoint.Before, checkpoint.After)); err != nil {
+			checkpoint.Error = err.Error()
+		}
+	}
+	if checkpoint.Error != "" {
+		t.notice("This run has no checkpoint, so its diff is missing: " + checkpoint.Error)
+	}
+	t.emit(link.Fact{Checkpoint: checkpoint})
+}
+
+// checkpointOwed takes the checkpoint of a run that ended with the agent or the runner before this one.
+func (t *thread) checkpointOwed(order *link.Checkpoint) {
+	owed := &run{id: order.Run, before: order.Before, woken: order.Before == ""}
+	var err error
+	if owed.folder, err = t.r.folders.of(t.r.ctx, order.Workspace); err != nil {
+		owed.failure = err.Error()
+	}
+	t.checkpoint(owed)
+}

@@ -1,0 +1,94 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/git"
+	"github.com/drover-dev/drover/internal/link"
+	"github.com/drover-dev/drover/internal/link/bus"
+)
+
+// serve answers the hub's reads.
+func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err error) {
+	var reply any
+	switch {
+	case read.Diff != nil:
+		return r.diff(ctx, read.Diff, w)
+	case read.Resolve != nil:
+		found, failed := r.agents.find(ctx, read.Resolve.Agent)
+		reply, err = found.Name, failed
+	case read.Agents != nil:
+		reply = r.agents.list(ctx, read.Agents.Fresh)
+	case read.Conversations:
+		reply = r.agents.conversations()
+	case read.Transcript != nil:
+		reply, err = r.agents.transcript(ctx, *read.Transcript)
+	default:
+		err = api.Errorf(http.StatusNotImplemented, "the runner is older than the hub; run `drover down`, and try again")
+	}
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(reply)
+}
+
+func (r *runner) diff(ctx context.Context, diff *link.Diff, w io.Writer) error {
+	f, err := r.folders.of(ctx, diff.Workspace)
+	// The trees are in the repository, which outlives a worktree.
+	top := diff.Workspace.Project
+	if diff.Workspace.Worktree == "" && err != nil {
+		return err
+	} else if diff.Workspace.Worktree == "" {
+		top = f.top
+	}
+	var spans []git.Span
+	for _, checkpoint := range diff.Checkpoints {
+		spans = append(spans, git.Span{Before: checkpoint.Before, After: checkpoint.After})
+	}
+	if diff.Open != nil && err == nil {
+		now, err := f.snapshots.Take(ctx)
+		if err != nil {
+			return err
+		}
+		spans = append(spans, git.Span{Before: diff.Open.Before, After: now.Tree})
+	}
+	if !diff.Files {
+		return git.Diff(ctx, top, spans, w)
+	}
+	files, err := git.Changes(ctx, top, spans)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(api.Changes{Files: append([]api.FileChange{}, files...)})
+}
+
+// rewindable is a reply that can be begun again.
+type rewindable interface {
+	io.Writer
+	Reset()
+}
+
+// askHub reads from the hub. If the hub is away, it waits and asks again.
+func (r *runner) askHub(ctx context.Context, read link.Read, reply rewindable) error {
+	for {
+		reply.Reset()
+		err := r.wire.Read(ctx, read, reply)
+		if !errors.Is(err, bus.ErrAway) && !api.HasStatus(err, http.StatusServiceUnavailable) {
+			return err
+		}
+		select {
+		case <-time.After(20 * time.Millisecond):
+		case <-ctx.Done():
+		}
+		if err := cmp.Or(ctx.Err(), r.wire.AwaitHub(ctx)); err != nil {
+			return err
+		}
+	}
+}
