@@ -127,7 +127,9 @@ func (h *Hub) commit(inputs []input) (err error) {
 		case in.call != nil:
 			err = h.decideCall(env, in.call, &commit)
 		case in.epoch != nil:
-			env.Epoch = *in.epoch
+			if env.Epoch = *in.epoch; env.Epoch > commit.Position.Epoch {
+				commit.Position = link.Position{Epoch: env.Epoch}
+			}
 			h.trees.runnerUp(env, &commit.Change)
 		case in.says != nil:
 			// A fact of a thread that this database does not have, as after a restore, has nothing to change.

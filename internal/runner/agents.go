@@ -48,6 +48,7 @@ func newAgents(r *runner, drivers map[string]agent.Driver) *agents {
 			}
 		}
 		as.path = strings.Join(dirs, string(filepath.ListSeparator))
+		os.Setenv("PATH", as.path) // for git, and the filters that it runs
 	})
 	return as
 }
