@@ -22,6 +22,8 @@ type Config struct {
 	Agents []Agent
 	// Warnings name what was ignored, each with its file and line.
 	Warnings []string
+	// ListenChosen means that the file sets Listen.
+	ListenChosen bool
 
 	listsAgents bool
 }
@@ -103,6 +105,7 @@ func parse(name string, data []byte) (*Config, error) {
 		return nil, err
 	}
 	c := &Config{Settings: doc.Settings, Warnings: warnings, listsAgents: slices.Contains(root.Keys(), "agents")}
+	c.ListenChosen = slices.Contains(root.Keys(), "listen")
 	for _, name := range root.At("agents").Keys() {
 		agent, err := doc.Agents[name].agent(name, root.At("agents", name))
 		if err != nil {

@@ -149,7 +149,8 @@ var routine = regexp.MustCompile(`^(` + strings.Join([]string{
 }, "|") + `)( |$)`)
 
 // readsProgram matches a command that takes its program from its input: allowing it once would allow any program.
-var readsProgram = regexp.MustCompile(`^(\S*/)?([a-z]*sh|python[0-9.]*|node|deno|ruby|perl|php|lua|psql|mysql|sqlite3)( -\S*)*$|^(\S*/)?xargs\b`)
+var readsProgram = regexp.MustCompile(
+	`(^|[ /])(((ba|z|da|k|fi)?sh|su|python[0-9.]*|node|deno|ruby|perl|php|lua|psql|mysql|sqlite3)( -\S*)*$|xargs\b)`)
 
 // suggest returns the narrow rule that would allow a plain command, or "" if there is none.
 func suggest(words []word) string {
@@ -164,7 +165,7 @@ func suggest(words []word) string {
 	if start := routine.FindStringSubmatch(exact); start != nil {
 		return start[1] + " *"
 	}
-	if readsProgram.MatchString(exact) {
+	if readsProgram.MatchString(exact) && !strings.HasSuffix(exact, " --version") {
 		return ""
 	}
 	return exact

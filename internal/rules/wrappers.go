@@ -77,6 +77,7 @@ func (l *line) followShell(args []word, depth int) {
 	args = args[flag+1:]
 	operand := slices.IndexFunc(args, func(arg word) bool { return !arg.isFlag() })
 	switch {
+	case len(args) == 1 && args[0].text == "--version":
 	case operand < 0 || flag < 0 && (args[operand].unknown || args[0].text == "-s"):
 		l.opaque = true // its script may come from a pipe
 	case flag >= 0:

@@ -84,10 +84,18 @@ func (e editor) attempts(node *Node, isRoot bool, missing []string, text string)
 			return e.replace(line-1, line, e.lines[line-1][:from]+text+e.lines[line-1][to:])
 		})
 	}
-	// Before a closing bracket: after a comma, or first in its list, or after a comma that is there already.
 	closing := func(bracket *token.Token, entry string) {
+		if bracket == nil { // the parser lets some lists stay open
+			return
+		}
+		before := bracket.Prev
+		for before.Type == token.CommentType {
+			before = before.Prev
+		}
+		if !slices.Contains([]token.Type{token.CollectEntryType, token.SequenceStartType, token.MappingStartType}, before.Type) {
+			entry = ", " + entry
+		}
 		for _, at := range e.near(bracket, regexp.MustCompile(regexp.QuoteMeta(bracket.Value))) {
-			inline(bracket.Position.Line, at[0], at[0], ", "+entry)
 			inline(bracket.Position.Line, at[0], at[0], entry)
 		}
 	}
