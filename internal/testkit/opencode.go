@@ -1,0 +1,63 @@
+package testkit
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+// The models that OpenCode is given. The first is its default, and has the efforts low and high.
+const (
+	OpenCodeModel      = "openrouter/stub/glm" // a window of 128000
+	OpenCodeOtherModel = "acme/stub-a"         // a window of 64000
+)
+
+const opencodeConfig = `{"autoupdate": false, "share": "disabled", "snapshot": false, "lsp": false, "formatter": false,
+"enabled_providers": ["openrouter", "acme"], "model": %[3]q, "small_model": %[3]q, "provider": {
+"openrouter": {"options": {"baseURL": "%[1]s/api/v1", "apiKey": %[2]q}, "models": {"stub/glm": {
+  "limit": {"context": 128000, "output": 4096}, "modalities": {"input": ["text", "image"], "output": ["text"]},
+  "variants": {"low": {"reasoning": {"effort": "low"}}, "high": {"reasoning": {"effort": "high"}}}}}},
+"acme": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%[1]s/v1", "apiKey": %[2]q},
+  "models": {"stub-a": {"limit": {"context": 64000, "output": 4096}}}}}}`
+
+// OpenCode is the pinned OpenCode 1.x, pointed at the stub model at url.
+func OpenCode(t testing.TB, url string) Agent {
+	t.Helper()
+	return opencode(t, "opencode-ai", url)
+}
+
+// OpenCode2 is the pinned OpenCode 2.x, pointed at the stub model at url.
+func OpenCode2(t testing.TB, url string) Agent {
+	t.Helper()
+	return opencode(t, "@opencode/cli", url)
+}
+
+func opencode(t testing.TB, pkg, url string) Agent {
+	t.Helper()
+	// Both packages name their program opencode, so .bin cannot tell them apart.
+	a := Isolated(t, installed(t, pkg+"/bin/opencode.exe"))
+	// Without ripgrep on the PATH OpenCode downloads it. Codex brings one.
+	must(t, os.Symlink(installed(t, "@openai/codex-*/vendor/*/codex-path/rg"), filepath.Join(a.Home, "bin", "rg")))
+	WriteFiles(t, a.Home, map[string]string{
+		".config/opencode/opencode.json": fmt.Sprintf(opencodeConfig, url, FakeKey, OpenCodeModel),
+	})
+	for _, name := range []string{"PURE", "DISABLE_AUTOUPDATE", "DISABLE_MODELS_FETCH", "DISABLE_DEFAULT_PLUGINS",
+		"DISABLE_LSP_DOWNLOAD", "DISABLE_SHARE", "DISABLE_CLAUDE_CODE", "DISABLE_EXTERNAL_SKILLS", "DISABLE_FREE_MODELS"} {
+		a.Env["OPENCODE_"+name] = "1"
+	}
+	a.Env["npm_config_offline"] = "true"
+	// Whatever still tries to leave the machine ends at the stub.
+	a.Env["HTTP_PROXY"], a.Env["HTTPS_PROXY"], a.Env["NO_PROXY"] = url, url, "127.0.0.1,localhost"
+	return a
+}
+
+// installed is the full path of the file below node_modules that matches the pattern.
+func installed(t testing.TB, pattern string) string {
+	t.Helper()
+	paths, _ := filepath.Glob(filepath.Join(Root(), "tools", "agents", "node_modules", pattern))
+	if len(paths) == 0 {
+		t.Fatalf("the pinned %s is not installed; run make test", pattern)
+	}
+	return paths[0]
+}
