@@ -1,0 +1,143 @@
+// Package opencode drives OpenCode 1.x and 2.x, through the HTTP server that each has.
+//
+// A server takes hundreds of megabytes, so threads share one. Two threads in the same folder do not: OpenCode keeps
+// MCP servers by folder, and one thread's calls would carry the other's token.
+//
+// The files that start with v1 and v2 translate one version's API. All the rest serves both.
+package opencode
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/agent"
+)
+
+// optionEffort chooses what OpenCode calls a model's variant.
+const optionEffort = "effort"
+
+type driver struct{ pool *pool }
+
+// New returns the driver for both versions of OpenCode.
+func New() agent.Driver { return driver{newPool(&http.Transport{MaxIdleConnsPerHost: 16})} }
+
+// model is an entry of OpenCode's model list.
+type model struct {
+	modelRef
+	name     string
+	window   int64
+	variants []string
+}
+
+type modelRef struct {
+	Provider string `json:"providerID"`
+	ID       string `json:"id"`
+	Variant  string `json:"variant,omitempty"`
+}
+
+func parseModel(slug string) modelRef {
+	provider, id, _ := strings.Cut(slug, "/")
+	return modelRef{Provider: provider, ID: id}
+}
+
+func (m modelRef) slug() string { return m.Provider + "/" + m.ID }
+
+func (d driver) Probe(ctx context.Context, program agent.Program) (agent.Info, error) {
+	// An empty folder, so that no project's settings or plugins take part.
+	dir, err := os.MkdirTemp("", "drover-opencode-")
+	if err != nil {
+		return agent.Info{}, err
+	}
+	defer os.RemoveAll(dir)
+	s, err := d.lease(ctx, agent.Spec{Program: program, Cwd: dir}, nil)
+	if old, ok := errors.AsType[tooOld](err); ok {
+		return agent.Info{Version: string(old), Problem: old.Error()}, nil
+	}
+	if err != nil {
+		return agent.Info{}, err
+	}
+	defer s.Close()
+	models, err := s.wire.models(ctx)
+	if err != nil {
+		return agent.Info{}, fmt.Errorf("list OpenCode's models: %w", err)
+	}
+	byDefault, err := s.wire.defaultModel(ctx)
+	if err != nil {
+		return agent.Info{}, err
+	}
+	info := agent.Info{Version: s.server.version, Models: catalog(models, byDefault)}
+	if len(models) == 0 {
+		info.Problem = "OpenCode has no model to use. " + signIn
+	}
+	if s.server.major > 2 {
+		info.Notes = []string{"This version is newer than any that Drover knows, and is driven as 2.x."}
+	}
+	return info, nil
+}
+
+// catalog names each model by provider and id. The id alone is an alias, where only one provider has it.
+func catalog(models []model, byDefault modelRef) []api.Model {
+	providers := map[string]int{}
+	for _, m := range models {
+		providers[m.ID]++
+	}
+	list := make([]api.Model, len(models))
+	for i, m := range models {
+		list[i] = api.Model{Slug: m.slug(), Name: m.name, Default: m.slug() == byDefault.slug()}
+		if providers[m.ID] == 1 {
+			list[i].Aliases = []string{m.ID}
+		}
+		if len(m.variants) > 0 {
+			list[i].Options = []api.OptionDescriptor{agent.Select(optionEffort, "Effort", "", m.variants...)}
+		}
+	}
+	slices.SortFunc(list, func(a, b api.Model) int { return strings.Compare(a.Slug, b.Slug) })
+	return list
+}
+
+func (driver) Compile(catalog agent.Catalog, selection api.Selection) api.Applied {
+	return catalog.Compile(selection, nil, optionEffort)
+}
+
+func (d driver) Start(ctx context.Context, spec agent.Spec) (agent.Session, error) {
+	s, err := d.start(ctx, spec, nil)
+	if loose, ok := errors.AsType[looseProfiles](err); ok {
+		s, err = d.start(ctx, spec, loose)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (d driver) start(ctx context.Context, spec agent.Spec, loose looseProfiles) (*session, error) {
+	s, err := d.lease(ctx, spec, loose)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// lease returns a session that has its folder on a server to itself, and no conversation yet.
+func (d driver) lease(ctx context.Context, spec agent.Spec, loose looseProfiles) (*session, error) {
+	dir, err := filepath.EvalSymlinks(spec.Cwd)
+	if err != nil {
+		return nil, fmt.Errorf("OpenCode cannot work in this folder: %w", err)
+	}
+	server, err := d.pool.acquire(ctx, launch{spec.Program, loose}, dir)
+	if err != nil {
+		return nil, err
+	}
+	return newSession(spec, d.pool, server, dir), nil
+}

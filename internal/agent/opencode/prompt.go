@@ -1,0 +1,174 @@
+package opencode
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/agent"
+	"github.com/drover-dev/drover/internal/link"
+)
+
+// choice is what a run works under.
+type choice struct {
+	profile profile
+	model   modelRef // with no id, the model is left to OpenCode's settings
+	plan    bool
+	// hidden names the tools that the user's settings switch off. Making OpenCode ask would bring them back.
+	hidden []string
+}
+
+// message is a prompt as OpenCode takes it.
+type message struct {
+	id string
+	// command is the name of a slash command, and text is then its arguments.
+	command, text string
+	files         []agent.File
+}
+
+// Apply only takes note: both versions take the mode and the model along with a prompt.
+func (s *session) Apply(_ context.Context, mode api.Mode, applied api.Applied) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.mode, s.applied = mode, applied
+	return nil
+}
+
+func (s *session) Prompt(ctx context.Context, id string, prompt agent.Prompt) error {
+	s.mu.Lock()
+	if s.muted {
+		s.mu.Unlock()
+		return errGone
+	}
+	woken, r, ordered := s.run, &run{id: id, sending: 1}, s.lastOrder
+	s.run, s.finished = r, false
+	s.mu.Unlock()
+
+	var err error
+	select {
+	case <-ordered: // a stop that was meant for the last run must not hit this one
+		err = s.prepare(ctx)
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-s.ctx.Done():
+		err = errGone
+	}
+	if err == nil {
+		err = s.send(ctx, prompt)
+	}
+	if _, ok := errors.AsType[looseProfiles](err); ok {
+		s.close() // the settings have changed, and the next start fits a server to them
+	}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.sending--; err != nil {
+		s.run = woken
+	}
+	s.settleLocked()
+	return err
+}
+
+func (s *session) Steer(ctx context.Context, id, message string, prompt agent.Prompt) error {
+	s.mu.Lock()
+	r := s.run
+	if r == nil || r.id != id || r.stopping || r.problem != nil {
+		s.mu.Unlock()
+		return nil
+	}
+	r.sending++
+	s.mu.Unlock()
+
+	err := s.send(ctx, prompt)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r.sending--; err == nil {
+		s.emitLocked(link.Fact{Steered: message})
+	}
+	s.settleLocked()
+	return err
+}
+
+// prepare reads the user's settings again, since OpenCode may have, and sets the run's choice.
+func (s *session) prepare(ctx context.Context) error {
+	profiles, err := s.wire.profiles(ctx)
+	if err != nil {
+		return err
+	}
+	if len(profiles) == 0 {
+		return errors.New("OpenCode's settings switch off all its agents. Enable one in opencode.json")
+	}
+	s.mu.Lock()
+	s.profiles = profiles
+	c := choice{profile: profiles[0], plan: s.mode == api.ModePlan, model: parseModel(s.applied.Model), hidden: hiddenTools(profiles)}
+	c.model.Variant = s.applied.Options[optionEffort]
+	if plan, ok := findProfile(profiles, "plan"); ok && c.plan {
+		c.profile = plan
+	}
+	s.mu.Unlock()
+	if c.model.Provider != "" && c.model.ID == "" {
+		return fmt.Errorf("OpenCode names a model as provider/model, and has none called %q. `drover agents` lists them", c.model.Provider)
+	}
+	if c.model.ID == "" {
+		// A conversation keeps its last model, so going back to the default takes naming it.
+		own := c.profile.model
+		if own.ID == "" {
+			if own, err = s.wire.defaultModel(ctx); err != nil {
+				return err
+			}
+		}
+		c.model = modelRef{own.Provider, own.ID, cmp.Or(c.model.Variant, own.Variant)}
+	}
+	if err := s.connect(ctx, false); err != nil {
+		return err
+	}
+	return s.wire.configure(ctx, c)
+}
+
+func (s *session) send(ctx context.Context, prompt agent.Prompt) error {
+	s.mu.Lock()
+	m := message{text: prompt.Render(s.applied.Prefix)}
+	s.mu.Unlock()
+	for _, file := range prompt.Files {
+		if isPicture(file) {
+			m.files = append(m.files, file)
+		}
+	}
+	// OpenCode would run !`...` in a command's arguments as a shell line, without asking.
+	if agent.IsSlashCommand(m.text) && !strings.Contains(m.text, "!`") {
+		commands, err := s.wire.commands(ctx)
+		if err != nil {
+			return err
+		}
+		word := strings.Fields(m.text)[0]
+		if slices.Contains(commands, struct{ Name string }{word[1:]}) {
+			_, arguments, _ := strings.Cut(m.text, word)
+			m.command, m.text = word[1:], strings.TrimSpace(arguments)
+		}
+	}
+	m.id = newMessageID()
+	return s.wire.send(ctx, m)
+}
+
+// isPicture reports whether a file goes to the model itself. It reads any other by the path in the prompt.
+func isPicture(file agent.File) bool {
+	info, err := os.Stat(file.Path)
+	return err == nil && info.Size() <= 5<<20 &&
+		slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType)
+}
+
+func fileURL(file agent.File) string { return (&url.URL{Scheme: "file", Path: file.Path}).String() }
+
+// newMessageID sorts by time among OpenCode's own ids, which start with the low 48 bits of 4096 × the milliseconds.
+func newMessageID() string {
+	return fmt.Sprintf("msg_%012x%.14s", (time.Now().UnixMilli()<<12)&(1<<48-1), rand.Text())
+}
