@@ -32,7 +32,8 @@ func (j *judge) command(text string) agent.Ruling {
 	for _, ruling := range []agent.Ruling{j.redirected(kindRead, l.reads), j.redirected(kindEdit, l.writes)} {
 		if ruling.Verdict == agent.Deny {
 			return ruling
-		} else if ruling.Verdict == agent.MustAsk {
+		}
+		if ruling.Verdict == agent.MustAsk {
 			doubt = ruling
 		}
 	}

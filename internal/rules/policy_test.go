@@ -143,7 +143,7 @@ func TestAlwaysForOtherTools(t *testing.T) {
 }
 
 func TestMalformedRules(t *testing.T) {
-	for _, rule := range []string{"", " ", "Bash(ls)", "read()", "read(a", "read(../a)", "fetch(https://a.example)", "a | b", "a; b", "a >b", "A=1 a", "a $B", "a {b,c}", "a '"} {
+	for _, rule := range []string{"", " ", "Bash(ls)", "read()", "read(a", "read(../a)", "fetch(https://a.example)", "rm\u00a0*", "“rm *”", "a | b", "a; b", "a >b", "A=1 a", "a $B", "a {b,c}", "a '"} {
 		if rules.Check(rule) == nil {
 			t.Errorf("%q was accepted", rule)
 		}

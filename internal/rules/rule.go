@@ -34,12 +34,15 @@ func Check(text string) error {
 
 var (
 	kindAndPattern = regexp.MustCompile(`^(\w+)\s*\((.*)\)$`)
+	pasted         = regexp.MustCompile(`\x{a0}|^[“‘]`)
 	hostPattern    = regexp.MustCompile(`^[a-z0-9*._-]+$`)
 )
 
 func parseRule(text string) (r rule, err error) {
 	r = rule{text: strings.TrimSpace(text), kind: kindCommand}
-	if parts := kindAndPattern.FindStringSubmatch(r.text); parts != nil {
+	if pasted.MatchString(r.text) {
+		err = errors.New("has a no-break space or curly quotes, so it would never match; type it again")
+	} else if parts := kindAndPattern.FindStringSubmatch(r.text); parts != nil {
 		r.kind, r.pattern = strings.ToLower(parts[1]), strings.TrimSpace(parts[2])
 		err = r.checkPattern()
 	} else {

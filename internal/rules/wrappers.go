@@ -58,6 +58,9 @@ func (l *line) followWrapper(program string, args []word, depth int) {
 	for i, arg := range args {
 		afterFlag := i > 0 && args[i-1].isFlag() && args[i-1].text != "--"
 		switch {
+		case len(l.reach) >= maxCommands || depth > maxNesting:
+			l.plain, l.opaque = false, true
+			return
 		case program == "env" && (strings.HasPrefix(arg.text, "-S") || strings.HasPrefix(arg.text, "--split-string")):
 			script := slices.Clone(args[i:])
 			script[0].text = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(arg.text, "-S"), "--split-string"), "=")

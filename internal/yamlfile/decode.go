@@ -89,16 +89,16 @@ func (d *decoder) decode(n *Node, name string, into reflect.Value) error {
 		into.SetString(n.text)
 	case reflect.Bool:
 		if viaJSON(n, into) != nil {
-			return expected("true or false")
+			return expected("true or false (no quotes)")
 		}
 	default:
 		if viaJSON(n, into) == nil {
 			return nil
 		}
 		if into.CanFloat() {
-			return expected("a number")
+			return expected("a number (no quotes)")
 		}
-		return expected("a whole number")
+		return expected("a whole number (no quotes)")
 	}
 	return nil
 }

@@ -70,31 +70,39 @@ func TestErrorsNameTheLine(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i+1, i+1, i, i)
 	}
 	for text, want := range map[string]string{
-		"name: x\ncount: many":              `f:2: count must be a whole number, not "many"`,
-		"# a\r\n# b\r\ncount: 1.5":          `f:3: count must be a whole number`,
-		"\nwait: 600":                       `f:2: wait must be a duration`,
-		"kind: c":                           `f:1: kind must be one of a, b, not "c"`,
-		"steps:\n  - a\n  - soft: yes":      `f:3: soft must be true or false`,
-		"steps: a":                          `f:1: steps must be a list`,
-		"name: a: b":                        `f:1: `,
-		"name: x\nsteps: [a,\n":             `f:2: `,
-		"name: x\nenv:\n\tA: b":             `f:3: `,
-		"name: x\nname: y":                  `f:2: `,
-		"name: x\n---\nname: y":             `f:3: a second document`,
-		"- a":                               `f:1: the file must be a mapping`,
-		"name: *.go":                        `f:1: no anchor`,
-		"env: &e {A: *e}":                   `f:1: no anchor`,
-		"name: !not x":                      `f:1: the tag !not`,
-		"\nname: caf\xe9":                   `f:2: this is not UTF-8`,
-		bomb:                                `f:19: with its aliases written out`,
-		strings.Repeat("[", 50_000):         `f:1: nested deeper`,
-		strings.Repeat("- ", 50_000) + "x":  `f:1: nested deeper`,
-		strings.Repeat("&a ", 50_000) + "x": `f:1: `,
-		strings.Repeat("#", 1<<20+1):        `f: the file is larger than the limit of 1 MiB`,
+		"name: x\ncount: many":                 `f:2: count must be a whole number (no quotes), not "many"`,
+		"# a\r\n# b\r\ncount: 1.5":             `f:3: count must be a whole number`,
+		"\nwait: 600":                          `f:2: wait must be a duration`,
+		"kind: c":                              `f:1: kind must be one of a, b, not "c"`,
+		"steps:\n  - a\n  - soft: yes":         `f:3: soft must be true or false`,
+		"steps: a":                             `f:1: steps must be a list`,
+		"name: a: b":                           `f:1: `,
+		"name: x\nsteps: [a,\n":                `f:2: `,
+		"name: x\nenv:\n\tA: b":                `f:3: `,
+		"name: x\nname: y":                     `f:2: `,
+		"name: x\n---\nname: y":                `f:3: a second document`,
+		"- a":                                  `f:1: the file must be a mapping`,
+		"name: *.go":                           `f:1: no anchor`,
+		"env: &e {A: *e}":                      `f:1: no anchor`,
+		"name: !not x":                         `f:1: the tag !not`,
+		"\nname: caf\xe9":                      `f:2: this is not UTF-8`,
+		bomb:                                   `f:19: with its aliases written out`,
+		strings.Repeat("k:\n  - a: b\n", 6000): `f:10001: this mapping has more keys than the limit of 5000`,
+		strings.Repeat("[", 50_000):            `f:1: nested deeper`,
+		strings.Repeat("- ", 50_000) + "x":     `f:1: nested deeper`,
+		strings.Repeat("&a ", 50_000) + "x":    `f:1: `,
+		strings.Repeat("#", 1<<20+1):           `f: the file is larger than the limit of 1 MiB`,
 	} {
 		if _, err := yamlfile.Decode("f", []byte(text), &sample{}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)
 		}
+	}
+}
+
+func TestKeysAreLimitedForEachMapping(t *testing.T) {
+	var got sample
+	if _, err := yamlfile.Decode("f", []byte("steps:\n"+strings.Repeat("- run: a\n  soft: true\n", 5001)), &got); len(got.Steps) != 5001 {
+		t.Errorf("got %d steps, %v", len(got.Steps), err)
 	}
 }
 
@@ -134,8 +142,8 @@ func TestAnyTextGivesAResultOrALine(t *testing.T) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for name, line := range map[string]string{"keys": "k%d: v\n", "items": "- v%d\n", "empty keys": "k%d:\n"} {
-		for _, lines := range []int{8_000, 80_000} {
+	for name, line := range map[string]string{"keys": "k%d: v\n", "items": "- v%d\n", "mappings": "- k: %d\n", "empty items": "- #%d\n"} {
+		for _, lines := range []int{4_000, 40_000} {
 			var data []byte
 			for i := range lines {
 				data = fmt.Appendf(data, line, i)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -21,6 +22,7 @@ import (
 const (
 	MaxSize  = 1 << 20
 	maxDepth = 64
+	maxKeys  = 5000
 	// maxWeight bounds a file with its aliases written out: the bytes of its text, and 16 for each value.
 	maxWeight = 16 * MaxSize
 )
@@ -48,7 +50,7 @@ func Parse(name string, data []byte) (*Node, error) {
 		}
 	}
 	tokens := lexer.Tokenize(text)
-	if err := p.checkDepth(tokens); err != nil {
+	if err := p.checkShape(tokens); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -89,23 +91,40 @@ func (p *reader) errorf(line int, format string, args ...any) error {
 	return (&Node{file: p.name, line: line}).Errorf(format, args...)
 }
 
-// checkDepth runs before the parser, whose memory grows with the square of the depth.
-func (p *reader) checkDepth(tokens token.Tokens) error {
-	brackets, dashes := 0, 0
+// checkShape runs before the parser, whose cost grows with the square of the depth, and of an indented mapping's keys.
+func (p *reader) checkShape(tokens token.Tokens) error {
+	type level struct{ column, keys int }
+	var levels []level      // the indentations that are open
+	brackets, marks := 0, 0 // marks counts the ? of explicit keys on this line
 	for _, t := range tokens {
+		starts := t.Prev == nil || t.Prev.Position.Line != t.Position.Line || t.Prev.Type == token.SequenceEntryType
+		if len(levels) == 0 || starts && brackets == 0 && t.Type != token.CommentType {
+			levels = slices.DeleteFunc(levels, func(l level) bool { return l.column > t.Position.Column })
+			if len(levels) == 0 || levels[len(levels)-1].column < t.Position.Column {
+				levels = append(levels, level{column: t.Position.Column})
+			}
+		}
+		open := &levels[len(levels)-1]
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			brackets++
 		case token.SequenceEndType, token.MappingEndType:
 			brackets--
-		case token.SequenceEntryType, token.MappingKeyType:
-			dashes++
+		case token.MappingKeyType:
+			marks++
+		case token.MappingValueType:
+			if brackets == 0 {
+				open.keys++
+			}
 		}
 		if t.Next != nil && t.Next.Position.Line != t.Position.Line {
-			dashes = 0
+			marks = 0
 		}
-		if brackets+dashes > maxDepth {
+		if len(levels)+brackets+marks > maxDepth {
 			return p.errorf(t.Position.Line, "nested deeper than the limit of %d", maxDepth)
+		}
+		if open.keys > maxKeys {
+			return p.errorf(t.Position.Line, "this mapping has more keys than the limit of %d", maxKeys)
 		}
 	}
 	return nil
