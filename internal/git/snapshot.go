@@ -34,6 +34,7 @@ type Snapshots struct {
 
 	turn     *semaphore.Weighted // covers the index and the fields below
 	tree     string              // what the index holds; empty if the index has to be seeded again
+	skipped  []string            // what the last Take left out of tree
 	checked  time.Time           // when the last Take began
 	patterns string              // the path of the sparse checkout's patterns
 	sparse   string              // their content when the index was seeded
@@ -53,10 +54,15 @@ func NewSnapshots(top, indexPath string) *Snapshots {
 // Take stores the files as they are now. If none has changed since the last Take, it costs one git status. Until Keep
 // is called, git may collect the tree.
 func (s *Snapshots) Take(ctx context.Context) (Snapshot, error) {
+	asked := time.Now()
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return Snapshot{}, err
 	}
 	defer s.turn.Release(1)
+	// One that began after this call is as good as its own, so all the threads of a folder that wait together share one.
+	if s.tree != "" && s.checked.After(asked) {
+		return Snapshot{Tree: s.tree, Skipped: s.skipped}, nil
+	}
 	fresh := s.tree == ""
 	snapshot, err := s.take(ctx)
 	s.tree = snapshot.Tree
@@ -105,7 +111,7 @@ func (s *Snapshots) take(ctx context.Context) (Snapshot, error) {
 			return Snapshot{}, err
 		}
 	}
-	s.checked = began
+	s.checked, s.skipped = began, skipped
 	return Snapshot{Tree: tree, Skipped: skipped}, nil
 }
 
