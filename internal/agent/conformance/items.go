@@ -12,6 +12,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
 	"github.com/drover-dev/drover/internal/link"
+	"github.com/drover-dev/drover/internal/stub"
 )
 
 func checkText(t *testing.T, s Subject) {
@@ -95,5 +96,6 @@ func checkImages(t *testing.T, s Subject) {
 	l.Thread(api.ModeEdits).Say("LOOK", "Seen.", file)
 	// An agent may encode the picture anew, so only the signature is sure to stay.
 	signature := base64.StdEncoding.EncodeToString(picture.Bytes()[:9])
-	l.Expect(bytes.Contains(l.Model.AwaitInput("LOOK").Body, []byte(signature)), "the model was not shown the image")
+	shown := slices.ContainsFunc(l.Model.Journal(), func(e stub.Entry) bool { return bytes.Contains(e.Body, []byte(signature)) })
+	l.Expect(shown, "the model was not shown the image")
 }

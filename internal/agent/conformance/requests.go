@@ -100,8 +100,15 @@ func checkQuestions(t *testing.T, s Subject) {
 }
 
 func checkPlans(t *testing.T, s Subject) {
-	// After an accepted plan, an agent goes on by itself or is told to.
+	// An agent may want the plan in a file first. Once it is accepted, the agent goes on by itself or is told to.
 	l := NewLab(t, s, `rules:
+- regexp: true
+  result: 'there is no file at (\S+\.md)'
+  replies:
+  - {tools: [{write: {path: "{{1}}", content: "1. Paint it."}}]}
+  - {tools: [{plan: "1. Paint it."}]}
+  - {tools: [{write: {path: paint.txt, content: "red\n"}}]}
+  - Done.
 - {input: PROPOSE, replies: [{tools: [{plan: "1. Paint it."}]}, {tools: [{write: {path: paint.txt, content: "red\n"}}]}, Done.]}
 - {replies: [{tools: [{write: {path: paint.txt, content: "red\n"}}]}, Done.]}`)
 	th := l.Thread(api.ModePlan)
