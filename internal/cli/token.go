@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "token",
+		Short:   "Print the owner's bearer token for the API",
+		Long:    "Prints the token, which stays the same until it is rotated. Whoever has it can run\ncommands as you.",
+		Example: `  curl -H "Authorization: Bearer $(drover token)" "$(drover up --json | jq -r .url)/api/v1/threads"`,
+		Args:    takes(),
+	}
+	rotate := cmd.Flags().Bool("rotate", false, "make a new token, and refuse the old one from now on")
+	cmd.RunE = action(func(context.Context, []string) error {
+		if err := cmp.Or(a.personOnly("print or rotate the token"), a.local("token")); err != nil {
+			return err
+		}
+		read := a.home.Token
+		if *rotate {
+			read = a.home.RotateToken
+		}
+		token, err := read()
+		if err != nil {
+			return err
+		}
+		return a.print(struct {
+			Token string `json:"token"`
+		}{token}, func() { a.out.printf("%s\n", token) })
+	})
+	return cmd
+}

@@ -1,0 +1,276 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+
+	"golang.org/x/term"
+
+	"github.com/drover-dev/drover/api"
+)
+
+// watcher follows a thread and its descendants for run, send and wait.
+//
+// Events only say what to show and when to look. Whether to end, and what to ask, is decided on a fresh read of the
+// thread, so an old event that is replayed can mislead nobody.
+type watcher struct {
+	*app
+	hub     *api.Client
+	thread  api.Thread // as last read
+	owner   bool       // this command sent the message, so Ctrl-C and the timeout stop the thread
+	message string     // the id of that message, for send
+	stopped bool       // this command has stopped the thread
+	changed bool       // the settled thread has changed files
+
+	progress *progress
+	timeline *timeline
+	tree     tree
+	itemsSeq int64           // the timeline is shown up to here
+	said     map[string]bool // what has been announced, by a key of the announcer's choice
+	dialog   *dialog         // the request being asked, if any
+}
+
+// Why a watch ends before its thread has settled.
+var (
+	errRequest = errors.New("a request is open")
+	errBudget  = errors.New("the budget is spent")
+	errTimeout = errors.New("timed out")
+)
+
+func (a *app) newWatcher(hub *api.Client, thread api.Thread) *watcher {
+	p := newProgress(a.err)
+	return &watcher{app: a, hub: hub, thread: thread, progress: p, timeline: newTimeline(p, hub), said: map[string]bool{}}
+}
+
+// watch returns nil once the thread has settled.
+func (w *watcher) watch(ctx context.Context) error {
+	defer w.progress.close()
+	defer w.closeDialog("")
+	for {
+		err := w.read(ctx)
+		if err != nil {
+			return err
+		}
+		if w.tree, err = loadTree(ctx, w.hub, w.thread); err != nil {
+			return err
+		}
+		if done, err := w.review(ctx, true); done || err != nil {
+			return err
+		}
+		if err := w.follow(ctx); !api.HasStatus(err, http.StatusGone) {
+			return err
+		}
+	}
+}
+
+func (w *watcher) read(ctx context.Context) error {
+	thread, err := w.hub.Thread(ctx, w.thread.ID)
+	if err == nil {
+		w.thread = thread
+	}
+	return err
+}
+
+func (w *watcher) follow(ctx context.Context) error {
+	var reader sync.WaitGroup
+	defer reader.Wait()
+	streamCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var streamErr error // set before events is closed
+	events := make(chan api.Event, 256)
+	query := api.EventQuery{After: w.thread.Seq, Thread: w.thread.ID, Tree: true}
+	reader.Go(func() {
+		defer close(events)
+		for event, err := range w.hub.Events(streamCtx, query) {
+			if streamErr = err; err != nil {
+				return
+			}
+			select {
+			case events <- event:
+			case <-streamCtx.Done():
+			}
+		}
+	})
+	for {
+		if len(events) == 0 {
+			w.progress.flush(w.tree.lines(w.err, w.thread.ID, false))
+		}
+		var look bool
+		var err error
+		select {
+		case event, ok := <-events:
+			if !ok {
+				return streamErr
+			}
+			look, err = w.apply(ctx, event)
+		case reply := <-w.dialog.replies():
+			look, err = true, w.submit(ctx, reply)
+		}
+		if err != nil {
+			return err
+		}
+		if !look {
+			continue
+		}
+		if err := w.read(ctx); err != nil {
+			return err
+		}
+		if done, err := w.review(ctx, false); done || err != nil {
+			return err
+		}
+	}
+}
+
+// review acts on a fresh read of the thread, and reports whether it has settled.
+func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err error) {
+	t := w.thread
+	if w.dialog != nil && !slices.ContainsFunc(t.Requests, func(r api.Request) bool { return r.ID == w.dialog.request.ID }) {
+		w.closeDialog(w.fateOf(ctx, w.dialog.request.ID))
+	}
+	queued := slices.ContainsFunc(t.Inbox, func(m api.Message) bool { return m.ID == w.message })
+	settled = t.Status == api.ThreadIdle && (!queued || t.Held)
+	if !settled || w.owner {
+		w.announceThread(t.Settings, t.Status != api.ThreadPreparing)
+	}
+	if catchUp || settled {
+		page, err := w.hub.Items(ctx, t.ID, 0, 0)
+		if err != nil {
+			return false, err
+		}
+		w.itemsSeq = page.Seq
+		if err := w.timeline.catchUp(ctx, page.Items); err != nil {
+			return false, err
+		}
+	}
+	if n := len(t.Runs); n > 0 && w.owner && (settled || t.Runs[n-1].Status == api.RunRunning) {
+		w.announceRun(t.Runs[n-1])
+	}
+	w.announceStanding(t.ID, t.Standing)
+	switch {
+	case settled || w.stopped:
+	case len(t.Requests) > 0 && !w.canAsk():
+		return false, errRequest
+	case len(t.Requests) > 0 && w.dialog == nil:
+		w.openDialog(ctx, t.Requests[0])
+	case t.Status == api.ThreadLimited && t.Limit != nil && t.Limit.Kind == api.LimitBudget:
+		return false, errBudget
+	}
+	return settled, nil
+}
+
+func (w *watcher) canAsk() bool {
+	return w.caller == "" && w.err.tty != nil && term.IsTerminal(int(w.in.Fd()))
+}
+
+// on hands an event's data to a handler. Data in a shape that this version does not know is passed over.
+func on[T any](event api.Event, handle func(T)) {
+	var data T
+	if json.Unmarshal(event.Data, &data) == nil {
+		handle(data)
+	}
+}
+
+// apply shows an event, and reports whether the thread should be read again.
+func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err error) {
+	own := event.ThreadID == w.thread.ID
+	switch event.Type {
+	case api.EventItemStarted, api.EventItemCompleted:
+		if own && event.Seq > w.itemsSeq {
+			on(event, func(item api.Item) { err = w.timeline.item(ctx, item, event.Type == api.EventItemCompleted) })
+		}
+	case api.EventItemDelta:
+		if own && event.Seq > w.itemsSeq {
+			on(event, w.timeline.delta)
+		}
+	case api.EventThreadUpdated:
+		if own {
+			on(event, func(settings api.Settings) { w.announceThread(settings, false) })
+		}
+	case api.EventRunStarted, api.EventRunUpdated:
+		if own {
+			w.announceThread(w.thread.Settings, true)
+			on(event, w.announceRun)
+		}
+	case api.EventThreadStatus:
+		on(event, func(standing api.Standing) {
+			w.announceStanding(event.ThreadID, standing)
+			look = own && (standing.Status == api.ThreadIdle || standing.Status == api.ThreadLimited)
+		})
+	case api.EventRequestOpened, api.EventRequestClosed:
+		look = true
+	case api.EventTaskCreated, api.EventTaskUpdated, api.EventTaskEnded:
+		on(event, func(task api.Task) {
+			w.tree.setTask(event.ThreadID, task)
+			if event.Type != api.EventTaskUpdated {
+				w.progress.linef("%s Task %s (%s): %s\n", dim("◆"), brief(task.Title, 80), task.Agent, status(task.Status))
+			}
+		})
+	case api.EventJobsChanged:
+		on(event, func(list api.JobList) {
+			for _, job := range w.tree.setJobs(event.ThreadID, list.Jobs) {
+				w.progress.linef("%s Job %s (%s): %s\n", dim("◆"), job.ID, job.Kind, brief(job.Title, 80))
+			}
+		})
+	case api.EventCheckpointCreated:
+		on(event, w.announceCheckpoint)
+	}
+	return look, err
+}
+
+// once reports whether this is the first time that the key is seen.
+func (w *watcher) once(key ...any) bool {
+	seen := w.said[fmt.Sprintln(key...)]
+	w.said[fmt.Sprintln(key...)] = true
+	return !seen
+}
+
+// announceThread prints the heading as soon as the branch is known, or now.
+func (w *watcher) announceThread(settings api.Settings, now bool) {
+	if (now || settings.Branch != "") && w.once("thread") {
+		place := "in " + settings.Cwd
+		if settings.Worktree != "" {
+			place = "on branch " + settings.Branch
+		}
+		w.progress.linef("%s %s\n", bold("Thread "+w.thread.ID), dim(fmt.Sprintf("· %s · mode %s · %s", settings.Agent, settings.Mode, place)))
+	}
+}
+
+func (w *watcher) announceRun(run api.Run) {
+	if run.Applied == nil {
+		return
+	}
+	for _, ignored := range run.Applied.Ignored {
+		if w.once(ignored) {
+			w.progress.linef("%s Ignored %s=%s: %s\n", yellow("!"), ignored.ID, ignored.Value, ignored.Reason)
+		}
+	}
+}
+
+func (w *watcher) announceStanding(thread string, standing api.Standing) {
+	who := ""
+	if thread != w.thread.ID {
+		who = w.tree.title(thread) + ": "
+	}
+	if standing.Limit != nil && w.once(thread, describeLimit(*standing.Limit)) {
+		w.progress.linef("%s %s%s\n", yellow("!"), who, describeLimit(*standing.Limit))
+	}
+	if standing.Attention != "" && w.once(thread, standing.Attention) {
+		w.progress.linef("%s %s%s\n", yellow("!"), who, standing.Attention)
+	}
+}
+
+func (w *watcher) announceCheckpoint(checkpoint api.Checkpoint) {
+	if checkpoint.Error != "" && w.once(checkpoint.Error) {
+		w.progress.linef("%s No checkpoint: %s\n", yellow("!"), checkpoint.Error)
+	}
+	for _, path := range checkpoint.Skipped {
+		if w.once("skipped", path) {
+			w.progress.linef("%s %s is too large for a checkpoint, so no diff holds it\n", yellow("!"), path)
+		}
+	}
+}
