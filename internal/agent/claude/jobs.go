@@ -2,6 +2,7 @@ package claude
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -145,6 +146,9 @@ func (s *session) setJobs(tasks, wakes []api.Job) {
 func (s *session) StopJob(id string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if slices.ContainsFunc(s.work.wakes, func(wake api.Job) bool { return wake.ID == id }) {
+		return errors.New("only Claude Code itself can cancel a scheduled wake, so ask it to")
+	}
 	s.requestLocked(request{Subtype: "stop_task", TaskID: id}, nil)
 	return nil
 }

@@ -66,6 +66,9 @@ func (s *session) onRequest(id string, r gjson.Result) {
 	case subtype == "can_use_tool":
 		s.onCanUseTool(id, r)
 	case subtype == "hook_callback" && r.Get("callback_id").Str == hookID:
+		if !r.Get("input.agent_id").Exists() { // the only word of it before the first result
+			s.ledger.window = cmp.Or(s.ledger.window, r.Get("input.context_window.context_window_size").Int())
+		}
 		s.reply(id, hookReply{s.beforeTool(r.Get("input"))})
 	default:
 		refusal := &response{Subtype: "error", RequestID: id, Error: "Drover does not support the request " + subtype}
@@ -78,11 +81,8 @@ func (s *session) reply(id string, body any) {
 }
 
 func (s *session) judge(call agent.Call) agent.Ruling {
-	if call.Action == api.ActionDrover && s.spec.Tools.URL != "" {
-		return agent.Ruling{Verdict: agent.Allow} // the hub checks the mode
-	}
-	if call.Action == api.ActionDrover {
-		call.Action = api.ActionOther
+	if call.Action == api.ActionDrover && s.spec.Tools.URL == "" {
+		call.Action = api.ActionOther // somebody else's server has that name
 	}
 	return s.spec.Judge(call)
 }
@@ -124,7 +124,7 @@ func (s *session) onCanUseTool(id string, r gjson.Result) {
 	case toolQuestion:
 		request.Kind, request.Questions = api.RequestQuestion, questions(input)
 	case toolPlan:
-		request.Kind, request.Title, request.Detail = api.RequestPlan, "Go ahead with this plan?", input.Get("plan").Str
+		request.Kind, request.Title, request.Detail = api.RequestPlan, "Go ahead with this plan?", cmp.Or(input.Get("plan").Str, s.lastText)
 	default:
 		ruling := s.judge(call)
 		switch ruling.Verdict {

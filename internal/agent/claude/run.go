@@ -37,12 +37,7 @@ func (s *session) Prompt(ctx context.Context, id string, prompt agent.Prompt) er
 		s.mu.Unlock()
 		return errors.New("a run is already open")
 	}
-	taken := &run{outcome: link.RunEnded{Run: id}, pending: map[string]string{line.UUID: ""}}
-	if s.run != nil {
-		maps.Copy(taken.pending, s.run.pending)
-	}
-	s.run = taken
-	s.work.began()
+	s.openRun(id, line.UUID)
 	s.out.post(letter{line: line, written: written})
 	s.mu.Unlock()
 
@@ -54,14 +49,21 @@ func (s *session) Prompt(ctx context.Context, id string, prompt agent.Prompt) er
 		s.awaitExit()
 	case <-s.done:
 	case <-ctx.Done():
-		// Half a line may be on its way, so the process is of no more use.
-		s.process.Stop(grace)
-		<-s.done
-		return fmt.Errorf("handing the prompt to Claude Code: %w", ctx.Err())
 	}
+	// Half a line may be on its way, so the process is of no more use.
 	s.process.Stop(grace)
 	<-s.done
-	return s.goneError()
+	return fmt.Errorf("cannot hand the prompt to Claude Code: %w", cmp.Or(ctx.Err(), s.goneError()))
+}
+
+// openRun begins the run of a message, which takes over from a woken one.
+func (s *session) openRun(id, message string) {
+	next := &run{outcome: link.RunEnded{Run: id}, pending: map[string]string{message: ""}}
+	if s.run != nil {
+		maps.Copy(next.pending, s.run.pending)
+	}
+	s.run = next
+	s.work.began()
 }
 
 func (s *session) Steer(_ context.Context, id, message string, prompt agent.Prompt) error {
@@ -99,6 +101,13 @@ func (s *session) wake() {
 	s.emit(link.Fact{Woke: s.run.outcome.Run})
 }
 
+// wakeInTurn is wake for a sign that, between turns, can only come from a background subagent.
+func (s *session) wakeInTurn() {
+	if s.inTurn {
+		s.wake()
+	}
+}
+
 func (s *session) onLifecycle(id, state string) {
 	if s.run == nil {
 		return
@@ -107,13 +116,16 @@ func (s *session) onLifecycle(id, state string) {
 		return
 	}
 	switch state {
-	case "queued":
 	case "started":
 		s.taken(id)
 	case "completed":
 		s.taken(id)
-		fallthrough
+		delete(s.run.pending, id)
+		s.endIfAnswered()
 	case "cancelled", "discarded", "refused":
+		if s.run.pending[id] == "" { // the outcome of a turn that came before it is not this message's
+			s.run.outcome = link.RunEnded{Run: s.run.outcome.Run}
+		}
 		delete(s.run.pending, id)
 		s.endIfAnswered()
 	}
@@ -184,7 +196,7 @@ func (s *session) endIfAnswered() {
 	}
 	if r.outcome.Status == "" {
 		r.outcome.Status = api.RunInterrupted
-		if !r.stopped {
+		if !r.stopped && !r.woken {
 			r.outcome.Status, r.outcome.Error = api.RunFailed, "Claude Code dropped the message without an answer. Send it again."
 		}
 	}

@@ -22,8 +22,9 @@ import (
 const (
 	// grace is how long the CLI gets to go when asked, and again after SIGTERM.
 	grace = 2 * time.Second
-	// toolTimeout bounds a call to one of Drover's tools, which may wait for a task. The CLI's own is a minute.
-	toolTimeout = 24 * time.Hour
+	// patience is how long the CLI waits for Drover: for a tool, which may wait for a task, and for a verdict, which it
+	// would otherwise go on without.
+	patience = 24 * time.Hour
 )
 
 // session is one CLI process.
@@ -92,11 +93,12 @@ func newSession(spec agent.Spec) *session {
 }
 
 func handshake(tools agent.Tools) request {
-	hello := request{Subtype: "initialize", Hooks: map[string][]hookMatcher{hookEvent: {{Callbacks: []string{hookID}}}}}
+	judge := hookMatcher{Callbacks: []string{hookID}, TimeoutS: patience.Seconds()}
+	hello := request{Subtype: "initialize", Hooks: map[string][]hookMatcher{hookEvent: {judge}}}
 	if tools.URL != "" {
 		hello.Servers = map[string]mcpServer{"drover": {
 			Type: "http", URL: tools.URL, Headers: map[string]string{"Authorization": "Bearer " + tools.Token},
-			AlwaysLoad: true, TimeoutMS: toolTimeout.Milliseconds(),
+			AlwaysLoad: true, TimeoutMS: patience.Milliseconds(),
 		}}
 	}
 	return hello
@@ -191,9 +193,11 @@ func (s *session) onSystem(f frame) {
 	case "task_notification":
 		s.taskEnded(f)
 	case "compact_boundary":
-		s.onCompacted(f.Get("compact_metadata"))
+		if f.parent == "" && f.agentID == "" { // a subagent has a context of its own
+			s.onCompacted(f.Get("compact_metadata"))
+		}
 	case "api_retry":
-		s.wake()
+		s.wakeInTurn()
 		s.notice(api.ItemFailed, retryNotice(f), "")
 	case "model_fallback":
 		s.notice(api.ItemFailed, "Claude Code switched to another model", f.Get("content").Str)
@@ -225,7 +229,7 @@ func (s *session) onInit(f frame) {
 func (s *session) onStatus(f frame) {
 	s.noteMode(f)
 	if f.Get("status").Str != "" {
-		s.wake()
+		s.wakeInTurn()
 	}
 	if f.Get("compact_result").Str == "failed" {
 		s.notice(api.ItemFailed, "The conversation could not be compacted", f.Get("compact_error").Str)

@@ -134,6 +134,8 @@ func (t *timeline) completeTool(item *api.Item, status api.ItemStatus, text stri
 	case ok && onChecklist(item):
 		t.updateChecklist(item.Tool, gjson.ParseBytes(item.Input), record)
 		return
+	case item.Kind == api.ItemPlan && strings.HasPrefix(text, "<tool_use_error>"):
+		status, text = api.ItemRetracted, "" // the CLI turned it down before anybody saw it
 	case item.Kind == api.ItemPlan:
 		text = cmp.Or(record.Get("plan").Str, item.Text)
 	case ok && item.Action == api.ActionEdit:

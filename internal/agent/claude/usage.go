@@ -145,7 +145,7 @@ func (s *session) settleUsage(result frame) {
 func baseModel(model string) string { return strings.TrimSuffix(model, longWindow) }
 
 func (s *session) onCompacted(meta gjson.Result) {
-	s.wake()
+	s.wakeInTurn()
 	title := "Compacted the conversation"
 	if after := meta.Get("post_tokens"); after.Exists() {
 		title += fmt.Sprintf(" from %d to %d tokens", meta.Get("pre_tokens").Int(), after.Int())

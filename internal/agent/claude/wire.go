@@ -93,6 +93,7 @@ type request struct {
 
 type hookMatcher struct {
 	Callbacks []string `json:"hookCallbackIds"`
+	TimeoutS  float64  `json:"timeout"`
 }
 
 type mcpServer struct {
