@@ -48,6 +48,7 @@ func (c anthropicContent) text() string {
 
 var (
 	claudeCwd      = regexp.MustCompile(`(?:Primary working|Working) directory: (.+)`)
+	claudePlanFile = regexp.MustCompile(`/\S+/plans/[\w-]+\.md`)
 	claudeReminder = regexp.MustCompile(`(?s)\s*<system-reminder>.*?</system-reminder>\s*`)
 	// Steers and notifications reach the model inside reminders.
 	claudeInput = regexp.MustCompile(`(?s)<task-notification>.*?</task-notification>|sent a new message while you were working:\n(.*?)(?:\n\n(?:IMPORTANT|This is how)|\n?</system-reminder>|$)`)
@@ -76,11 +77,16 @@ func (anthropic) parse(_ *http.Request, body []byte) (*Request, error) {
 		if found := claudeCwd.FindStringSubmatch(text); found != nil {
 			req.Cwd = found[1]
 		}
+		req.planFile = cmp.Or(claudePlanFile.FindString(text), req.planFile)
 		for _, found := range claudeInput.FindAllStringSubmatch(text, -1) {
 			req.Messages = append(req.Messages, Message{RoleUser, cmp.Or(found[1], found[0])})
 		}
 	}
 	add := func(role Role, text string) {
+		if strings.HasPrefix(text, "The user sent a new message while") {
+			addedByAgent(text)
+			return
+		}
 		if own := claudeReminder.ReplaceAllString(text, ""); own != "" || role == RoleTool {
 			req.Messages = append(req.Messages, Message{role, own})
 		}

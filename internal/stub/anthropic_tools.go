@@ -35,6 +35,9 @@ func (anthropic) call(req *Request, t Tool) ([]Call, error) {
 		}
 		return one("AskUserQuestion", Args{"questions": []object{{"question": t.Ask.Question,
 			"header": cmp.Or(t.Ask.Header, "Question"), "options": options, "multiSelect": t.Ask.Multiple}}})
+	case t.Plan != "" && req.planFile != "": // the person is shown the file, not the input
+		return []Call{{Name: "Write", Args: Args{"file_path": req.planFile, "content": t.Plan}},
+			{Name: "ExitPlanMode", Args: Args{"plan": t.Plan}}}, nil
 	case t.Plan != "":
 		return one("ExitPlanMode", Args{"plan": t.Plan})
 	case t.Todos != nil:

@@ -48,6 +48,8 @@ type Request struct {
 	// Messages leaves out what the agent adds by itself, such as reminders and
 	// descriptions of the environment: a rule would take those for the input.
 	Messages []Message `json:"messages"`
+
+	planFile string // where the agent wants a plan written, if it has said
 }
 
 // Message is one prompt, one tool result, or all or part of a reply. Assistant

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 
 	"github.com/drover-dev/drover/internal/stub/scripted"
@@ -23,28 +22,28 @@ type Script struct {
 
 // Rule gives the replies to one input. Every condition that is set must hold.
 type Rule struct {
-	Name    string  `json:"name,omitempty" jsonschema:"Shown in the journal; the default is 'rule N'"`
-	First   string  `json:"first,omitempty" jsonschema:"The conversation's first prompt contains this"`
-	Input   string  `json:"input,omitempty" jsonschema:"The latest prompt, steer or notification contains this"`
-	Result  string  `json:"result,omitempty" jsonschema:"A tool result since that input contains this; replies count from there"`
-	Model   string  `json:"model,omitempty" jsonschema:"The model's id contains this"`
-	Regexp  bool    `json:"regexp,omitempty" jsonschema:"The conditions are regular expressions"`
-	Aside   bool    `json:"aside,omitempty" jsonschema:"Answer the agent's own requests (titles, summaries, model checks) instead of turns"`
-	Replies []Reply `json:"replies" jsonschema:"The first answers the input, and each further one the tool results of the one before"`
+	Name    string  `json:"name,omitempty" doc:"Shown in the journal; the default is 'rule N'"`
+	First   string  `json:"first,omitempty" doc:"The conversation's first prompt contains this"`
+	Input   string  `json:"input,omitempty" doc:"The latest prompt, steer or notification contains this"`
+	Result  string  `json:"result,omitempty" doc:"A tool result since that input contains this; replies count from there"`
+	Model   string  `json:"model,omitempty" doc:"The model's id contains this"`
+	Regexp  bool    `json:"regexp,omitempty" doc:"The conditions are regular expressions"`
+	Aside   bool    `json:"aside,omitempty" doc:"Answer the agent's own requests (titles, summaries, model checks) instead of turns"`
+	Replies []Reply `json:"replies" doc:"The first answers the input, and each further one the tool results of the one before"`
 }
 
 // Reply is one answer of the model, in the order of its fields.
 type Reply struct {
-	Gate      string     `json:"gate,omitempty" jsonschema:"Send nothing until this gate is open"`
+	Gate      string     `json:"gate,omitempty" doc:"Send nothing until this gate is open"`
 	DelayMs   int        `json:"delayMs,omitempty"`
 	Error     *HTTPError `json:"error,omitempty"`
 	Reasoning string     `json:"reasoning,omitempty"`
-	Text      string     `json:"text,omitempty"`
-	Chunks    []Chunk    `json:"chunks,omitempty" jsonschema:"More text, a delta each"`
+	Text      string     `json:"text,omitempty" short:"true"`
+	Chunks    []Chunk    `json:"chunks,omitempty" doc:"More text, a delta each"`
 	Tools     []Tool     `json:"tools,omitempty"`
-	Usage     *Usage     `json:"usage,omitempty" jsonschema:"The default is 100 prompt and 10 completion tokens"`
+	Usage     *Usage     `json:"usage,omitempty" doc:"The default is 100 prompt and 10 completion tokens"`
 	NoUsage   bool       `json:"noUsage,omitempty"`
-	Agent     *Cue       `json:"agent,omitempty" jsonschema:"Misbehaviour of the scripted agent; real agents never see it"`
+	Agent     *Cue       `json:"agent,omitempty" doc:"Misbehaviour of the scripted agent; real agents never see it"`
 }
 
 // Cue makes the scripted agent misbehave.
@@ -52,46 +51,46 @@ type Cue = scripted.Cue
 
 // Chunk is a step of a text stream, in the order of its fields.
 type Chunk struct {
-	Gate    string `json:"gate,omitempty" jsonschema:"Hold the stream here until this gate is open"`
-	Cut     int    `json:"cut,omitempty" jsonschema:"Drop the connection here on the first so many attempts"`
-	DelayMs int    `json:"delayMs,omitempty" jsonschema:"Before each repeat"`
-	Text    string `json:"text,omitempty"`
-	Repeat  int    `json:"repeat,omitempty" jsonschema:"Send the text so many times; {{n}} counts from 1"`
+	Gate    string `json:"gate,omitempty" doc:"Hold the stream here until this gate is open"`
+	Cut     int    `json:"cut,omitempty" doc:"Drop the connection here on the first so many attempts"`
+	DelayMs int    `json:"delayMs,omitempty" doc:"Before each repeat"`
+	Text    string `json:"text,omitempty" short:"true"`
+	Repeat  int    `json:"repeat,omitempty" doc:"Send the text so many times; {{n}} counts from 1"`
 }
 
 // HTTPError is a refusal in place of the reply.
 type HTTPError struct {
-	Status  int               `json:"status"`
+	Status  int               `json:"status" short:"true"`
 	Message string            `json:"message,omitempty"`
-	Type    string            `json:"type,omitempty" jsonschema:"The API's name for the error; the default follows the status"`
+	Type    string            `json:"type,omitempty" doc:"The API's name for the error; the default follows the status"`
 	Headers map[string]string `json:"headers,omitempty"`
-	Times   int               `json:"times,omitempty" jsonschema:"Refuse only the first so many attempts"`
+	Times   int               `json:"times,omitempty" doc:"Refuse only the first so many attempts"`
 }
 
 // Usage is the token count of one reply.
 type Usage struct {
-	Prompt     int `json:"prompt,omitempty" jsonschema:"All input, cached and cacheWrite included"`
+	Prompt     int `json:"prompt,omitempty" doc:"All input, cached and cacheWrite included"`
 	Cached     int `json:"cached,omitempty"`
 	CacheWrite int `json:"cacheWrite,omitempty"`
-	Completion int `json:"completion,omitempty" jsonschema:"All output, reasoning included"`
+	Completion int `json:"completion,omitempty" doc:"All output, reasoning included"`
 	Reasoning  int `json:"reasoning,omitempty"`
 }
 
 // Tool is a tool call in no agent's terms. Exactly one kind is set.
 type Tool struct {
-	Shell      string    `json:"shell,omitempty" jsonschema:"A command line"`
-	Read       string    `json:"read,omitempty" jsonschema:"A path"`
+	Shell      string    `json:"shell,omitempty" doc:"A command line"`
+	Read       string    `json:"read,omitempty" doc:"A path"`
 	Write      *Write    `json:"write,omitempty"`
 	Edit       *Edit     `json:"edit,omitempty"`
-	Glob       string    `json:"glob,omitempty" jsonschema:"A pattern of paths"`
+	Glob       string    `json:"glob,omitempty" doc:"A pattern of paths"`
 	Ask        *Question `json:"ask,omitempty"`
-	Plan       string    `json:"plan,omitempty" jsonschema:"A plan to propose"`
+	Plan       string    `json:"plan,omitempty" doc:"A plan to propose"`
 	Todos      []Todo    `json:"todos,omitempty"`
 	Subagent   *Subagent `json:"subagent,omitempty"`
-	Drover     string    `json:"drover,omitempty" jsonschema:"The name of one of Drover's MCP tools"`
-	Raw        string    `json:"raw,omitempty" jsonschema:"A tool's name as the agent knows it"`
-	Args       Args      `json:"args,omitempty" jsonschema:"The input of a drover or raw tool"`
-	Background bool      `json:"background,omitempty" jsonschema:"For shell and subagent"`
+	Drover     string    `json:"drover,omitempty" doc:"The name of one of Drover's MCP tools"`
+	Raw        string    `json:"raw,omitempty" doc:"A tool's name as the agent knows it"`
+	Args       Args      `json:"args,omitempty" doc:"The input of a drover or raw tool"`
+	Background bool      `json:"background,omitempty" doc:"For shell and subagent"`
 }
 
 // Args is a tool's input, whose shape only the agent knows.
@@ -120,20 +119,20 @@ type Question struct {
 
 // Todo is a row of the agent's to-do list.
 type Todo struct {
-	Text   string `json:"text"`
-	Status string `json:"status,omitempty" jsonschema:"pending (the default), in_progress or completed"`
+	Text   string `json:"text" short:"true"`
+	Status string `json:"status,omitempty" enum:"pending,in_progress,completed"`
 }
 
 // Subagent starts one of the agent's own subagents. Prompt is its first prompt.
 type Subagent struct {
-	Prompt      string `json:"prompt"`
+	Prompt      string `json:"prompt" short:"true"`
 	Description string `json:"description,omitempty"`
 	Model       string `json:"model,omitempty"`
 }
 
 // Load reads a script file.
 func Load(path string) (*Script, error) {
-	data, err := os.ReadFile(path)
+	data, err := yamlfile.Read(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the script: %w", err)
 	}
