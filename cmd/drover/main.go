@@ -7,6 +7,8 @@ import (
 
 	"github.com/drover-dev/drover/internal/agent"
 	"github.com/drover-dev/drover/internal/agent/claude"
+	"github.com/drover-dev/drover/internal/agent/codex"
+	"github.com/drover-dev/drover/internal/agent/opencode"
 	"github.com/drover-dev/drover/internal/cli"
 	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/hub/server"
@@ -19,7 +21,7 @@ func main() {
 		Down:  server.Down,
 		Runner: func(ctx context.Context, h home.Home) error {
 			return runner.Serve(ctx, h, map[string]agent.Driver{
-				"claude": claude.New(),
+				"claude": claude.New(), "codex": codex.New(), "opencode": opencode.New(),
 			})
 		},
 	}))
