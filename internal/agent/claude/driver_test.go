@@ -162,3 +162,27 @@ func TestSlashCommands(t *testing.T) {
 	th.Say("TWO", "New.")
 	l.Expect(th.Resume.ID != before, "the id outlived /clear")
 }
+
+func TestAStopEndsAForegroundSubagentsItems(t *testing.T) {
+	l := realLab(t, `rules:
+- {first: ERRAND, replies: [{tools: [{shell: "tail -f /dev/null > pipe"}]}]}
+- {replies: [{tools: [{subagent: ERRAND}]}]}`)
+	started, ended := l.Pipe("pipe")
+	th := l.Thread(api.ModeFull)
+	th.Start(agent.Prompt{Text: "BEGIN"})
+	started()
+	l.Must(th.Session.Interrupt())
+	facts := th.Finish()
+	ended()
+	equal(t, "run, subagent, command", []any{facts.Ended().Status, facts.Items(api.ItemSubagent)[0].Status, facts.Tool(api.ActionCommand).Status},
+		[]any{api.RunInterrupted, api.ItemInterrupted, api.ItemInterrupted})
+}
+
+func TestRefusedToolsAreReported(t *testing.T) {
+	l := realLab(t, alwaysDone)
+	th := l.Thread(api.ModeEdits)
+	th.Tools = l.ServeTools("one")[0]
+	th.Tools.Token = "a-stale-token"
+	notices := th.Say("HELLO", "Done.").Items(api.ItemNotice)
+	l.Expect(len(notices) == 1 && strings.Contains(notices[0].Title, "Drover's tools"), "the notices are %+v", notices)
+}

@@ -113,3 +113,14 @@ func TestEditDiff(t *testing.T) {
 		equal(t, c.input, editDiff("f", gjson.Parse(c.input), c.before), "--- f\n+++ f\n"+c.want)
 	}
 }
+
+func TestASearchNamesWhereItLooks(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"pattern":"**/*.go"}`:           "/work",
+		`{"pattern":"*.go","path":"sub"}`: "/work/sub",
+		`{"pattern":"/other/*"}`:          "/other/*",
+		`{"pattern":"../other/*"}`:        "/other/*",
+	} {
+		equal(t, input, describe("Glob", gjson.Parse(input), "/work").Paths, []string{want})
+	}
+}

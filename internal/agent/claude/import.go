@@ -59,7 +59,11 @@ func (driver) Conversations(program agent.Program) ([]api.Conversation, error) {
 func (driver) Transcript(program agent.Program, id string) (link.Transcript, error) {
 	if uuid.Validate(id) == nil {
 		if paths := saved(program, id); len(paths) > 0 {
-			return readSaved(program.Name, paths[0], math.MaxInt64)
+			transcript, err := readSaved(program.Name, paths[0], math.MaxInt64)
+			if err == nil && len(transcript.Items) == 0 {
+				err = fmt.Errorf("%s holds no message that Drover can read; it is empty or damaged", paths[0])
+			}
+			return transcript, err
 		}
 	}
 	return link.Transcript{}, fmt.Errorf("%s has no conversation %q; `drover import` lists the ones it has", program.Name, id)

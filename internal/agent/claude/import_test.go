@@ -38,7 +38,8 @@ func TestImportReadsToolsAndSurvivesResaving(t *testing.T) {
 		})
 		equal(t, name+": items", len(transcript.Items), 5)
 	}
-	for _, id := range []string{"*", "../" + th.Resume.ID, ""} {
+	l.Must(os.WriteFile(path, []byte("[\n"), 0o600))
+	for _, id := range []string{th.Resume.ID, "*", "../" + th.Resume.ID, ""} {
 		_, err := driver{}.Transcript(l.Program, id)
 		l.Expect(err != nil, "%q has a transcript", id)
 	}

@@ -216,12 +216,20 @@ func (s *session) onInit(f frame) {
 	first := s.id == ""
 	s.id = strings.Clone(id)
 	s.emit(link.Fact{Session: &link.Session{ID: s.id, Continue: slices.Concat(s.spec.Command, []string{"--resume", s.id})}})
-	if first && s.process != nil {
-		// Only its standard error tells of an option that it dropped.
-		for line := range strings.Lines(s.process.Stderr()) {
-			if strings.HasPrefix(line, "Warning:") {
-				s.notice(api.ItemFailed, strings.TrimSpace(line), "")
-			}
+	if first {
+		s.warnOfStart(f)
+	}
+}
+
+// warnOfStart shows what went wrong at the start without stopping the CLI.
+func (s *session) warnOfStart(init frame) {
+	if status := init.Get(`mcp_servers.#(name=="drover").status`).Str; status == "failed" || status == "needs-auth" {
+		s.notice(api.ItemFailed, "Claude Code cannot reach Drover's tools, so it cannot delegate", "")
+	}
+	// Only its standard error tells of an option that it dropped.
+	for line := range strings.Lines(s.process.Stderr()) {
+		if strings.HasPrefix(line, "Warning:") {
+			s.notice(api.ItemFailed, strings.TrimSpace(line), "")
 		}
 	}
 }

@@ -31,6 +31,12 @@ func describe(name string, input gjson.Result, cwd string) agent.Call {
 		call.Action, path = api.ActionRead, input.Get("file_path").Str
 	case "Glob", "Grep":
 		call.Action, path = api.ActionRead, cmp.Or(input.Get("path").Str, ".")
+		// A pattern of paths can lead out of the folder.
+		if pattern := input.Get("pattern").Str; name == "Glob" && filepath.IsAbs(pattern) {
+			path = pattern
+		} else if name == "Glob" && strings.Contains(pattern, "..") {
+			path = filepath.Join(path, pattern)
+		}
 	case "Write", "Edit", "MultiEdit":
 		call.Action, path = api.ActionEdit, input.Get("file_path").Str
 	case "NotebookEdit":
