@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +30,8 @@ func (a *app) status(ctx context.Context) error {
 	status := api.Status{HubPID: a.home.Holder(home.Hub).PID, RunnerPID: a.home.Holder(home.Runner).PID, Threads: []api.ThreadSummary{}}
 	var open api.RequestList
 	if hub != nil {
+		ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Second, errors.New("the hub does not answer; `drover restart` replaces it"))
+		defer cancel()
 		if status, err = hub.Status(ctx); err != nil {
 			return err
 		}

@@ -143,6 +143,9 @@ func (t *timeline) endsWith(text string) bool {
 
 func (t *timeline) call(shown *shownItem, item api.Item, margin string, ended bool) {
 	name := cmp.Or(item.Tool, string(item.Kind))
+	if item.Action == api.ActionDrover {
+		name = "Drover" // each agent has its own long name for these tools
+	}
 	title := item.Title
 	if title == name {
 		title = ""
@@ -155,7 +158,7 @@ func (t *timeline) call(shown *shownItem, item api.Item, margin string, ended bo
 		t.progress.linef("%s%s %s\n", margin, cyan("• "+name), brief(title, 160))
 	}
 	if item.Status == api.ItemFailed {
-		t.progress.linef("%s  %s %s\n", margin, red(name+" failed"), dim(brief(item.Text, 160)))
+		t.progress.linef("%s  %s %s\n", margin, red(name+" failed"), dim(brief(strings.ReplaceAll(strings.TrimSpace(item.Text), "\n", " · "), 160)))
 	}
 }
 

@@ -57,12 +57,14 @@ func (t tree) setJobs(thread string, jobs []api.Job) []api.Job {
 	})
 }
 
+func taskName(task api.Task) string { return `Task "` + brief(task.Title, 60) + `"` }
+
 // title names a descendant by its task.
 func (t tree) title(thread string) string {
 	for _, b := range t {
 		for _, task := range b.tasks {
 			if task.ChildThreadID == thread {
-				return `Task "` + brief(task.Title, 60) + `"`
+				return taskName(task)
 			}
 		}
 	}

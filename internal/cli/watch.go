@@ -62,6 +62,11 @@ func (w *watcher) watch(ctx context.Context) error {
 		if done, err := w.review(ctx, true); done || err != nil {
 			return err
 		}
+		if !w.err.ansi && w.once("tree") { // there is no footer to show what began before we came
+			for _, line := range w.tree.lines(w.err, w.thread.ID, false) {
+				w.progress.linef("%s\n", line)
+			}
+		}
 		if err := w.follow(ctx); !api.HasStatus(err, http.StatusGone) {
 			return err
 		}
@@ -206,8 +211,10 @@ func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err er
 	case api.EventTaskCreated, api.EventTaskUpdated, api.EventTaskEnded:
 		on(event, func(task api.Task) {
 			w.tree.setTask(event.ThreadID, task)
-			if event.Type != api.EventTaskUpdated {
-				w.progress.linef("%s Task %s (%s): %s\n", dim("◆"), brief(task.Title, 80), task.Agent, status(task.Status))
+			if event.Type == api.EventTaskCreated {
+				w.progress.linef("%s %s goes to %s %s\n", dim("◆"), taskName(task), task.Agent, dim("(thread "+task.ChildThreadID+")"))
+			} else if task.Status.Ended() && w.once(task.ID) {
+				w.progress.linef("%s %s %s  %s\n", dim("◆"), taskName(task), status(task.Status), dim(brief(task.Result, 100)))
 			}
 		})
 	case api.EventJobsChanged:
