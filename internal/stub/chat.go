@@ -140,6 +140,9 @@ func (chat) write(w http.ResponseWriter, req *Request, a *Answer) {
 	if a.Reasoning != "" {
 		send(object{"reasoning": a.Reasoning}, nil)
 	}
+	if req.Aside && strings.Contains(req.Input(), "<template>") {
+		send(object{"content": "## Objective\n"}, nil) // OpenCode 2 takes no summary without one of its headings
+	}
 	for text := range a.Text {
 		send(object{"content": text}, nil)
 	}

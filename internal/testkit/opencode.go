@@ -16,7 +16,8 @@ const (
 const opencodeConfig = `{"autoupdate": false, "share": "disabled", "snapshot": false, "lsp": false, "formatter": false,
 "enabled_providers": ["openrouter", "acme"], "model": %[3]q, "small_model": %[3]q, "provider": {
 "openrouter": {"options": {"baseURL": "%[1]s/api/v1", "apiKey": %[2]q}, "models": {"stub/glm": {
-  "limit": {"context": 128000, "output": 4096}, "modalities": {"input": ["text", "image"], "output": ["text"]},
+  "limit": {"context": 128000, "output": 4096}, "cost": {"input": 1, "output": 2},
+  "modalities": {"input": ["text", "image"], "output": ["text"]},
   "variants": {"low": {"reasoning": {"effort": "low"}}, "high": {"reasoning": {"effort": "high"}}}}}},
 "acme": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%[1]s/v1", "apiKey": %[2]q},
   "models": {"stub-a": {"limit": {"context": 64000, "output": 4096}}}}}}`

@@ -1,7 +1,9 @@
 // Package opencode drives OpenCode 1.x and 2.x, through the HTTP server that each has.
 //
-// A server takes hundreds of megabytes, so threads share one. Two threads in the same folder do not: OpenCode keeps
-// MCP servers by folder, and one thread's calls would carry the other's token.
+// A server takes hundreds of megabytes, so threads share one wherever none can then use another's token:
+//   - Not on 1.x. Its commands inherit the server's environment, so they would hold the password to the other
+//     threads' conversations, and could not tell Drover's CLI which thread they belong to.
+//   - Not in the same folder. OpenCode keeps MCP servers by folder, so one token would serve both.
 //
 // The files that start with v1 and v2 translate one version's API. All the rest serves both.
 package opencode
@@ -47,7 +49,12 @@ func parseModel(slug string) modelRef {
 	return modelRef{Provider: provider, ID: id}
 }
 
-func (m modelRef) slug() string { return m.Provider + "/" + m.ID }
+func (m modelRef) slug() string {
+	if m.ID == "" {
+		return ""
+	}
+	return m.Provider + "/" + m.ID
+}
 
 func (d driver) Probe(ctx context.Context, program agent.Program) (agent.Info, error) {
 	// An empty folder, so that no project's settings or plugins take part.

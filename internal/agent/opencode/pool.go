@@ -4,9 +4,11 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/drover-dev/drover/internal/agent"
+	"github.com/drover-dev/drover/internal/home"
 )
 
 // launch is all that a server is started with.
@@ -16,8 +18,18 @@ type launch struct {
 }
 
 func (l launch) equal(other launch) bool {
-	return l.Processes == other.Processes && slices.Equal(l.Command, other.Command) && slices.Equal(l.loose, other.loose) &&
-		slices.Equal(slices.Sorted(slices.Values(l.Env)), slices.Sorted(slices.Values(other.Env)))
+	return l.Processes == other.Processes && slices.Equal(l.Command, other.Command) && slices.Equal(l.commonEnv(), other.commonEnv())
+}
+
+// commonEnv is the environment of a shared server, which is no one thread's. Each gives its commands its own.
+func (l launch) commonEnv() []string {
+	env := slices.Clone(l.Env)
+	for i, pair := range env {
+		if strings.HasPrefix(pair, home.ThreadVariable+"=") {
+			env[i] = home.ThreadVariable + "=shared"
+		}
+	}
+	return env
 }
 
 // pool shares servers between threads. A server lives while any thread holds a folder on it.
@@ -26,57 +38,58 @@ type pool struct {
 
 	mu      sync.Mutex // covers the fields below
 	folders map[*server]map[string]bool
-	// starting has a channel, by the agent's name, that is closed when its start ends. An agent starts one server at
-	// a time: those who wait can then share it, and no two create its database at once.
-	starting map[string]chan struct{}
+	// first has a channel, by the agent's name, that is closed when the start of its first server ends. Others wait
+	// for that, to share it if they can, and so that no two create OpenCode's database at once.
+	first map[string]chan struct{}
 }
 
 func newPool(transport http.RoundTripper) *pool {
-	return &pool{transport: transport, folders: map[*server]map[string]bool{}, starting: map[string]chan struct{}{}}
+	return &pool{transport: transport, folders: map[*server]map[string]bool{}, first: map[string]chan struct{}{}}
 }
 
 // acquire holds dir on a server where no other thread has it, and starts one if there is none.
 func (p *pool) acquire(ctx context.Context, l launch, dir string) (*server, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	for {
-		shared, started := p.join(l, dir)
-		if shared != nil {
-			return shared, nil
+		running := false
+		for s, held := range p.folders {
+			if !s.launch.equal(l) || !s.alive() {
+				continue
+			}
+			if running = true; s.major > 1 && !held[dir] {
+				held[dir] = true
+				return s, nil
+			}
 		}
-		if started == nil {
+		if running {
 			break
 		}
+		first, waiting := p.first[l.Name]
+		if !waiting {
+			first = make(chan struct{})
+			p.first[l.Name] = first
+			defer close(first)
+			defer delete(p.first, l.Name)
+			break
+		}
+		p.mu.Unlock()
 		select {
-		case <-started:
+		case <-first:
 		case <-ctx.Done():
+		}
+		p.mu.Lock()
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
+	p.mu.Unlock()
 	s, err := startServer(ctx, l, p.transport)
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	if err == nil {
 		p.folders[s] = map[string]bool{dir: true}
 	}
-	close(p.starting[l.Name])
-	delete(p.starting, l.Name)
 	return s, err
-}
-
-// join returns a running server, or else a start to wait for. If it returns neither, the caller must start one.
-func (p *pool) join(l launch, dir string) (*server, <-chan struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for s, held := range p.folders {
-		if !held[dir] && s.launch.equal(l) && s.alive() {
-			held[dir] = true
-			return s, nil
-		}
-	}
-	started := p.starting[l.Name]
-	if started == nil {
-		p.starting[l.Name] = make(chan struct{})
-	}
-	return nil, started
 }
 
 // shared reports whether more than one thread is on the server.

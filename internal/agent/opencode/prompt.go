@@ -32,6 +32,12 @@ type message struct {
 	// command is the name of a slash command, and text is then its arguments.
 	command, text string
 	files         []agent.File
+	compact       bool // it is /compact, which OpenCode does not list among its commands
+}
+
+// mark is a conversation's metadata. Its event comes after all that OpenCode did before it was set.
+type mark struct {
+	Message string `json:"droverMessage"`
 }
 
 // Apply only takes note: both versions take the mode and the model along with a prompt.
@@ -138,6 +144,7 @@ func (s *session) send(ctx context.Context, prompt agent.Prompt) error {
 	s.mu.Lock()
 	m := message{text: prompt.Render(s.applied.Prefix)}
 	s.mu.Unlock()
+	m.compact = strings.TrimSpace(m.text) == "/compact"
 	for _, file := range prompt.Files {
 		if isPicture(file) {
 			m.files = append(m.files, file)

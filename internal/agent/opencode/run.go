@@ -212,27 +212,31 @@ type spent struct {
 	}
 }
 
-// spendLocked reports a finished call. A compaction's is billed, and leaves only its summary in the context.
-func (s *session) spendLocked(from string, call spent, compaction bool) {
+// usageLocked describes a call that has ended.
+func (s *session) usageLocked(from string, call spent) *link.Usage {
 	a := s.actorLocked(from)
 	a.calling = false
-	var tokens api.Tokens
+	usage := &link.Usage{Model: a.model.slug(), Subagent: from != s.id, Call: &api.Tokens{}}
 	if t := call.Tokens; t != nil {
-		tokens = api.Tokens{InputTokens: t.Input + t.Cache.Read + t.Cache.Write, CachedInputTokens: t.Cache.Read,
+		usage.Call = &api.Tokens{InputTokens: t.Input + t.Cache.Read + t.Cache.Write, CachedInputTokens: t.Cache.Read,
 			OutputTokens: t.Output + t.Reasoning, ReasoningTokens: t.Reasoning}
-	}
-	usage := link.Usage{Model: a.model.slug(), Subagent: from != s.id, Call: &tokens}
-	if compaction {
-		usage.Call, usage.Sum = nil, &tokens
 	}
 	if !usage.Subagent {
 		usage.Window = s.windows[usage.Model]
-		if compaction {
-			usage.Used = new(tokens.OutputTokens - tokens.ReasoningTokens)
-		}
 	}
 	if call.Cost > 0 { // OpenCode says 0 where it knows no price
 		usage.CostUSD = &call.Cost
 	}
-	s.emitLocked(link.Fact{Usage: &usage})
+	return usage
+}
+
+// spendLocked reports a finished call. A compaction's is billed, and leaves only its summary in the context.
+func (s *session) spendLocked(from string, call spent, compaction bool) {
+	usage := s.usageLocked(from, call)
+	if compaction {
+		if usage.Call, usage.Sum = nil, usage.Call; !usage.Subagent {
+			usage.Used = new(usage.Sum.OutputTokens - usage.Sum.ReasoningTokens)
+		}
+	}
+	s.emitLocked(link.Fact{Usage: usage})
 }

@@ -36,6 +36,8 @@ type server struct {
 	major   int
 	client  client
 	process *process.Piped
+	// kept is what the Keeper added to its environment, by which it finds the commands that outlive it.
+	kept []string
 	// done is closed when the process is gone and its last event has been handled. Then err says why.
 	done chan struct{}
 	err  error
@@ -66,7 +68,7 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 		return nil, err
 	}
 	// With --stdio, 2.x keeps the password from the commands that it runs.
-	args, env, stream := []string{"--stdio"}, []string{"OPENCODE_PASSWORD=" + s.client.password}, "/api/event"
+	args, env, stream := []string{"--stdio"}, append(l.commonEnv(), "OPENCODE_PASSWORD="+s.client.password), "/api/event"
 	var err error
 	if s.major == 1 {
 		args, stream = nil, "/global/event"
@@ -74,9 +76,11 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 			return nil, err
 		}
 	}
-	if s.process, err = l.run(env, append([]string{"serve", "--hostname", "127.0.0.1", "--port", "0"}, args...)...); err != nil {
+	cmd := l.command(env, append([]string{"serve", "--hostname", "127.0.0.1", "--port", "0"}, args...)...)
+	if s.process, err = l.start(cmd); err != nil {
 		return nil, err
 	}
+	s.kept = slices.DeleteFunc(cmd.Env, func(pair string) bool { return slices.Contains(env, pair) })
 	connected := make(chan struct{})
 	go s.serve(stream, sync.OnceFunc(func() { close(connected) }))
 	select {
@@ -90,9 +94,13 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 	}
 }
 
-func (l launch) run(env []string, args ...string) (*process.Piped, error) {
+func (l launch) command(env []string, args ...string) *exec.Cmd {
 	cmd := exec.Command(l.Command[0], slices.Concat(l.Command[1:], args)...)
-	cmd.Dir, cmd.Env = "/", append(append([]string{}, l.Env...), env...)
+	cmd.Dir, cmd.Env = "/", append([]string{}, env...) // nil would be the runner's own
+	return cmd
+}
+
+func (l launch) start(cmd *exec.Cmd) (*process.Piped, error) {
 	p, err := l.Processes.StartPiped(cmd)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start OpenCode: %w. Install it with `npm install -g opencode-ai`, or correct the agent's command in the config", err)
@@ -101,7 +109,7 @@ func (l launch) run(env []string, args ...string) (*process.Piped, error) {
 }
 
 func (s *server) readVersion(ctx context.Context) error {
-	p, err := s.launch.run(nil, "--version")
+	p, err := s.launch.start(s.launch.command(s.launch.Env, "--version"))
 	if err != nil {
 		return err
 	}

@@ -16,19 +16,20 @@ type v1 struct {
 	*session
 
 	choice choice
-	// posts holds the run's messages by id, and first is the id of its first.
+	// posts holds the messages in progress by id, and first is the id of the run's first.
 	posts map[string]*post
 	first string
-	// replies holds the assistant messages since the last prompt, by id.
-	replies map[string]v1Message
+	// replies holds the profile of each assistant message since the last prompt, and ended the items that are complete.
+	replies map[string]string
+	ended   map[string]bool
 	// woken means that OpenCode works on a message that Drover did not send, as a plugin's.
 	woken bool
-	// reported gets the errors that OpenCode tells only as events.
-	reported chan problem
+	// reported is the run's first error event.
+	reported *problem
 }
 
 func newV1(s *session) wire {
-	return &v1{session: s, posts: map[string]*post{}, replies: map[string]v1Message{}, reported: make(chan problem, 1)}
+	return &v1{session: s, posts: map[string]*post{}, replies: map[string]string{}, ended: map[string]bool{}}
 }
 
 type v1Model struct {
@@ -134,13 +135,11 @@ func (w *v1) connect(ctx context.Context, force bool) (mcpStatus, error) {
 func (w *v1) configure(_ context.Context, c choice) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.choice, w.first = c, ""
-	clear(w.posts)
-	select {
-	case <-w.reported: // the last run's
-	default:
+	w.choice, w.first, w.reported = c, "", nil
+	if w.idleLocked() {
+		clear(w.replies)
+		clear(w.ended)
 	}
-	maps.DeleteFunc(w.replies, func(_ string, m v1Message) bool { return m.done() || !w.woken })
 	return nil
 }
 
@@ -165,9 +164,5 @@ func (w *v1) interrupt(ctx context.Context, id string) error {
 
 func (w *v1) stopJob(context.Context, api.Job) error { return errors.ErrUnsupported }
 
-func (w *v1) leave(ctx context.Context, shared bool) error {
-	if !shared {
-		return nil
-	}
-	return w.client.post(ctx, "/instance/dispose", nil)
-}
+// leave has nothing to do: the server is this thread's own, and ends with it.
+func (w *v1) leave(context.Context, bool) error { return nil }

@@ -21,13 +21,13 @@ func (l looseProfiles) Error() string {
 		"Send the message again, and if this stays, remove their allow rules from OpenCode's settings", strings.Join(l, ", "))
 }
 
-// v1Env returns what a 1.x server needs beyond the user's environment.
+// v1Env returns the environment of a 1.x server. Of two values for a name, the later counts.
 func v1Env(l launch, password string) ([]string, error) {
-	env := []string{
-		"OPENCODE_SERVER_USERNAME=opencode", "OPENCODE_SERVER_PASSWORD=" + password,
+	env := append(slices.Clone(l.Env),
+		"OPENCODE_SERVER_USERNAME=opencode", "OPENCODE_SERVER_PASSWORD="+password,
 		// No event tells when such a subagent has been dealt with, so a thread could not settle.
 		"OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=false",
-	}
+	)
 	paths := map[string][][]string{"OPENCODE_PERMISSION": {nil}}
 	for _, name := range l.loose {
 		paths["OPENCODE_CONFIG_CONTENT"] = append(paths["OPENCODE_CONFIG_CONTENT"], []string{"agent", name, "permission"})

@@ -24,6 +24,10 @@ func (w *v1) handleLocked(e event) error {
 		return on(e, w.statusLocked)
 	case "session.error":
 		return on(e, w.errorLocked)
+	case "session.updated":
+		return on(e, func(_ string, data struct{ Info struct{ Metadata mark } }) {
+			w.markedLocked(data.Info.Metadata.Message)
+		})
 	case "session.compacted":
 		w.compactedLocked(e.from)
 	case "permission.asked":
@@ -42,16 +46,9 @@ func (w *v1) messageLocked(from string, data struct{ Info v1Message }) {
 		w.posts[m.ID].tell(nil)
 		return
 	}
-	if _, known := w.replies[m.ID]; !known && !m.done() {
-		if from == w.id && w.idleLocked() {
-			w.woken = true
-			w.workingLocked()
-		}
+	if _, known := w.replies[m.ID]; !known {
+		w.replies[m.ID] = m.Agent
 		w.stepLocked(from, m.Agent, modelRef{m.Provider, m.v1Model.ID, m.Variant})
-	}
-	w.replies[m.ID] = m
-	if from == w.id && w.woken && m.done() && m.Error != nil {
-		w.erredLocked(*m.Error)
 	}
 }
 
@@ -70,21 +67,21 @@ func (w *v1) statusLocked(from string, data struct {
 		}
 		w.retryLocked(from, p)
 	case from != w.id:
-	case status.Type == "busy" && w.run != nil:
+	case status.Type == "busy":
+		w.woken = w.woken || len(w.posts) == 0
 		w.workingLocked()
 	case status.Type == "idle":
-		for _, m := range w.replies {
-			if m.SessionID == from && !m.done() {
-				return // another idle follows
-			}
-		}
 		w.woken = false
 	}
 }
 
 func (w *v1) errorLocked(from string, data struct{ Error v1Error }) {
-	if from == w.id && len(w.reported) == 0 {
-		w.reported <- data.Error.problem()
+	switch {
+	case from != w.id || data.Error.Name == "ContextOverflowError": // it compacts, and goes on
+	case w.woken:
+		w.erredLocked(data.Error)
+	case w.reported == nil:
+		w.reported = new(data.Error.problem())
 	}
 }
 
@@ -98,11 +95,14 @@ func (w *v1) partLocked(from string, data struct {
 	}
 }) {
 	part := data.Part
-	m, ok := w.replies[part.MessageID]
-	if !ok || m.done() {
+	profile, ok := w.replies[part.MessageID]
+	if !ok || w.ended[part.ID] || from == w.id && w.run == nil {
 		return // a prompt's part, or old output being pruned
 	}
-	compaction := m.Agent == "compaction"
+	if part.Time.End != 0 || part.Type == "step-finish" || part.State.Status == "completed" || part.State.Status == "error" {
+		w.ended[part.ID] = true
+	}
+	compaction := profile == "compaction"
 	switch part.Type {
 	case "step-start":
 		w.actorLocked(from).calling = true

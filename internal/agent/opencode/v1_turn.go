@@ -11,16 +11,18 @@ import (
 	"github.com/drover-dev/drover/api"
 )
 
-// The idle event of 1.x cannot end a run: it comes twice after an error, and not at all after some. So a message is
-// sent by the call that returns when it has been answered. That call names the last reply, and the run ends when the
-// events have got that far.
+// The events of 1.x cannot end a run. Idle comes twice after an error and not at all after some, and a message may
+// read completed before its parts have been sent. So a message goes by the call that returns once it is answered.
+// Then Drover puts a mark on the conversation, and the run ends when the events have got as far as that.
 
 // post is a message on its way through OpenCode.
 type post struct {
 	// stored gets nil once OpenCode has the message, or the reason why it never will. Then it is set to nil.
-	stored   chan error
-	returned bool
-	last     string // the id of the last reply, if there is one to wait for
+	stored chan error
+	// err is why its call failed. That says little, and the cause comes as an event.
+	err error
+	// blind means that its call tells nothing of how it went.
+	blind bool
 }
 
 func (p *post) tell(err error) {
@@ -57,13 +59,10 @@ type v1Command struct {
 // v1Message is the head of a message.
 type v1Message struct {
 	v1Model
-	ID, ParentID, SessionID, Role, Agent, Variant, Finish string
+	ID, ParentID, Role, Agent, Variant, Finish string
 
-	Time  struct{ Completed int64 }
 	Error *v1Error
 }
-
-func (m v1Message) done() bool { return m.Time.Completed != 0 }
 
 type v1Error struct {
 	Name string
@@ -86,6 +85,9 @@ func (e v1Error) problem() problem {
 }
 
 func (w *v1) send(ctx context.Context, m message) error {
+	if m.compact {
+		return w.compact(m.id)
+	}
 	stored := make(chan error, 1)
 	w.mu.Lock()
 	c, p := w.choice, &post{stored: stored}
@@ -97,7 +99,7 @@ func (w *v1) send(ctx context.Context, m message) error {
 		prompt.Tools[name] = false
 	}
 	w.posts[m.id], w.first = p, cmp.Or(w.first, m.id)
-	w.goLocked(func() { w.converse(p, prompt, m) })
+	w.goLocked(func() { w.mark(m.id, w.converse(prompt, m)) })
 	w.mu.Unlock()
 	select {
 	case err := <-stored:
@@ -107,6 +109,23 @@ func (w *v1) send(ctx context.Context, m message) error {
 	case <-w.ctx.Done():
 		return errGone
 	}
+}
+
+func (w *v1) compact(id string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	model := w.choice.model
+	if model.ID == "" {
+		model = w.actorLocked(w.id).model
+	}
+	if model.ID == "" {
+		return errors.New("OpenCode needs a model to compact with. Choose one with --model")
+	}
+	w.posts[id] = &post{blind: true}
+	w.goLocked(func() {
+		w.mark(id, w.client.post(w.ctx, "/session/"+w.id+"/summarize", v1Model{model.Provider, model.ID}))
+	})
+	return nil
 }
 
 // request returns the call that sends a message.
@@ -128,45 +147,34 @@ func (p v1Prompt) request(m message) (verb string, body any) {
 }
 
 // converse sends a message and sees it answered. Sending its id again, with no parts, makes OpenCode go on.
-func (w *v1) converse(p *post, prompt v1Prompt, m message) {
-	var before []string
-	for again := true; again; m = (message{}) {
+func (w *v1) converse(prompt v1Prompt, m message) error {
+	last, repeats := "", 0
+	for ; repeats < 3; m = (message{}) {
 		var reply struct{ Info v1Message }
 		verb, body := prompt.request(m)
 		if err := w.client.call(w.ctx, http.MethodPost, "/session/"+w.id+"/"+verb, body, &reply); err != nil {
-			w.postFailed(p, err)
-			return
+			return err
 		}
-		before = append(before, reply.Info.ID)
-		stuck := len(before) > 2 && before[len(before)-3] == reply.Info.ID
-
-		w.mu.Lock()
-		p.tell(nil)
-		if again = w.repliedLocked(p, prompt.ID, reply.Info); again && stuck {
-			again = false
-			w.failLocked(problem{message: "OpenCode stored the message but did not answer it. Send it again."})
+		if w.answered(prompt.ID, reply.Info) {
+			return nil
 		}
-		p.returned = !again
-		w.settleLocked()
-		w.mu.Unlock()
+		if repeats++; reply.Info.ID != last {
+			last, repeats = reply.Info.ID, 0
+		}
 	}
+	return errors.New("OpenCode stored the message but did not answer it. Send it again")
 }
 
-// repliedLocked takes the last reply to a message, and reports whether OpenCode stopped too soon. It does when the
+// answered takes the last reply after a message, and reports whether that is the end. OpenCode stops too soon when the
 // message came just as a turn ended, and when a refusal took a parallel call with it.
-func (w *v1) repliedLocked(p *post, id string, last v1Message) (again bool) {
+func (w *v1) answered(id string, last v1Message) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	ours := last.Role == "assistant" && last.ParentID >= w.first
-	if ours {
-		p.last = last.ID
-	}
-	switch {
-	case w.run == nil || w.run.stopping:
-		return false
-	case ours && last.Error != nil:
+	if ours && last.Error != nil {
 		w.erredLocked(*last.Error)
-		return false
 	}
-	return !ours || last.ParentID < id || last.Finish == "tool-calls"
+	return w.run == nil || w.run.stopping || w.run.problem != nil || ours && last.ParentID >= id && last.Finish != "tool-calls"
 }
 
 func (w *v1) erredLocked(e v1Error) {
@@ -176,29 +184,40 @@ func (w *v1) erredLocked(e v1Error) {
 	w.failLocked(e.problem())
 }
 
-// postFailed ends a message that OpenCode could not work on. The answer says little; the cause comes as an event.
-func (w *v1) postFailed(p *post, err error) {
-	cause := problem{message: err.Error()}
-	select {
-	case cause = <-w.reported:
-	case <-time.After(stopGrace + time.Second): // also long enough to learn that the server has gone
-	case <-w.ctx.Done():
-		return
-	}
+// mark notes how the call for a message went, and sends the mark after its events.
+func (w *v1) mark(id string, outcome error) {
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	if p.returned = true; p.stored == nil {
-		w.failLocked(cause)
+	w.posts[id].err = outcome
+	w.mu.Unlock()
+	err := w.client.call(w.ctx, http.MethodPatch, "/session/"+w.id, map[string]mark{"metadata": {id}}, nil)
+	if _, refused := errors.AsType[refusal](err); refused {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.markedLocked(id)
+		w.settleLocked()
+	} else if err != nil && w.ctx.Err() == nil {
+		w.server.stop() // it has gone, or cannot be talked to
 	}
-	p.tell(errors.New(cause.message))
-	w.settleLocked()
 }
 
-func (w *v1) idleLocked() bool {
-	for _, p := range w.posts {
-		if !p.returned || p.last != "" && !w.replies[p.last].done() {
-			return false
-		}
+func (w *v1) markedLocked(id string) {
+	p := w.posts[id]
+	if p == nil {
+		return
 	}
-	return !w.woken
+	delete(w.posts, id)
+	cause := w.reported
+	if p.err != nil && cause == nil {
+		cause = &problem{message: p.err.Error()}
+	}
+	switch {
+	case cause == nil || p.err == nil && !p.blind:
+		p.tell(nil)
+	case p.stored != nil:
+		p.tell(errors.New(cause.message))
+	default:
+		w.failLocked(*cause)
+	}
 }
+
+func (w *v1) idleLocked() bool { return len(w.posts) == 0 && !w.woken }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover-dev/drover/api"
 )
@@ -17,6 +18,8 @@ type v2 struct {
 	*session
 	project string
 
+	// toolsAt is when the model can be offered Drover's tools. Only the start and a prompt touch it.
+	toolsAt time.Time
 	// set is what the conversation was last configured with. Only configure touches it.
 	set struct {
 		profile string
@@ -30,6 +33,9 @@ type v2 struct {
 	inbox map[string]bool
 	// early holds the jobs that ended before the call that started them returned.
 	early map[string]bool
+	// said is the main agent's text in its current model call. If that call is cut, the next goes on from there, and
+	// begun holds the start of the answer.
+	said, begun string
 }
 
 func newV2(s *session) wire {
@@ -121,6 +127,9 @@ func (w *v2) find(ctx context.Context, id string) (string, error) {
 	return found.Data.Location.Directory, err
 }
 
+// toolsDelay covers the 100 ms that OpenCode lets pass before it takes up a new MCP server's tools. No event tells.
+const toolsDelay = 300 * time.Millisecond
+
 func (w *v2) connect(ctx context.Context, force bool) (mcpStatus, error) {
 	if !force {
 		if status, err := w.mcpStatus(ctx); err != nil || status.Status == mcpConnected {
@@ -136,7 +145,9 @@ func (w *v2) connect(ctx context.Context, force bool) (mcpStatus, error) {
 	if err := w.client.call(ctx, http.MethodPut, w.here("experimental/mcp/"+mcpName), body, nil); err != nil {
 		return mcpStatus{}, err
 	}
-	return w.mcpStatus(ctx)
+	status, err := w.mcpStatus(ctx)
+	w.toolsAt = time.Now().Add(toolsDelay)
+	return status, err
 }
 
 func (w *v2) mcpStatus(ctx context.Context) (mcpStatus, error) {
@@ -154,9 +165,13 @@ func (w *v2) mcpStatus(ctx context.Context) (mcpStatus, error) {
 }
 
 func (w *v2) configure(ctx context.Context, c choice) error {
+	time.Sleep(time.Until(w.toolsAt))
 	rules, err := w.rules(ctx, c)
 	if err == nil && !reflect.DeepEqual(rules, w.set.rules) {
 		err = w.setRules(ctx, rules)
+	}
+	if err == nil && w.set.rules == nil {
+		err = w.setEnv(ctx, w.id)
 	}
 	if err == nil && c.profile.name != w.set.profile {
 		err = w.client.post(ctx, sessionPath(w.id, "agent"), map[string]string{"agent": c.profile.name})
@@ -202,6 +217,16 @@ func (w *v2) setRules(ctx context.Context, rules []rule) error {
 	return w.client.call(ctx, http.MethodPatch, sessionPath(w.id), map[string][]rule{"permissions": rules}, nil)
 }
 
+// setEnv gives an actor's commands the thread's own environment.
+func (w *v2) setEnv(ctx context.Context, id string) error {
+	variables := map[string]string{}
+	for _, pair := range slices.Concat(w.spec.Env, w.server.kept) {
+		name, value, _ := strings.Cut(pair, "=")
+		variables[name] = value
+	}
+	return w.client.call(ctx, http.MethodPut, sessionPath(id, "environment"), map[string]map[string]string{"variables": variables}, nil)
+}
+
 func (w *v2) send(ctx context.Context, m message) error {
 	type file struct {
 		URI  string `json:"uri"`
@@ -221,12 +246,17 @@ func (w *v2) send(ctx context.Context, m message) error {
 	w.inbox[m.id] = false
 	w.mu.Unlock()
 	var err error
-	if m.command == "" {
+	switch {
+	case m.compact:
+		err = w.client.post(ctx, sessionPath(w.id, "compact"), map[string]string{"id": m.id})
+	case m.command == "":
 		body.ID = m.id
 		err = w.client.post(ctx, sessionPath(w.id, "prompt"), body)
-	} else if err = w.client.post(ctx, sessionPath(w.id, "command"), body); err == nil {
-		// A command takes no id, and may send no message. The event of this change comes after all that it did send.
-		err = w.client.call(ctx, http.MethodPatch, sessionPath(w.id), map[string]v2Mark{"metadata": {m.id}}, nil)
+	default:
+		// A command takes no id, and may send no message. The event of the mark comes after all that it did send.
+		if err = w.client.post(ctx, sessionPath(w.id, "command"), body); err == nil {
+			err = w.client.call(ctx, http.MethodPatch, sessionPath(w.id), map[string]mark{"metadata": {m.id}}, nil)
+		}
 	}
 	if err != nil {
 		w.mu.Lock()
@@ -234,10 +264,6 @@ func (w *v2) send(ctx context.Context, m message) error {
 		delete(w.inbox, m.id)
 	}
 	return err
-}
-
-type v2Mark struct {
-	Command string `json:"droverCommand"`
 }
 
 func (w *v2) permit(ctx context.Context, r *request, refusal string) error {

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"maps"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/link"
 )
 
 func (w *v2) handleLocked(e event) error {
@@ -23,22 +25,19 @@ func (w *v2) handleLocked(e event) error {
 			Model modelRef
 		}) {
 			w.stepLocked(from, data.Agent, data.Model)
-			w.actorLocked(from).calling = true
+			if w.actorLocked(from).calling = true; from == w.id {
+				w.said = ""
+			}
 		})
 	case "step.ended", "step.failed", "compaction.ended", "compaction.failed":
-		return on(e, func(from string, data spent) {
-			if data.Tokens != nil || strings.HasSuffix(kind, "ended") {
-				w.spendLocked(from, data, strings.HasPrefix(kind, "compaction"))
-			}
-			if kind == "compaction.ended" {
-				w.compactedLocked(from)
-			}
-		})
+		return on(e, func(from string, data v2Call) { w.callEndedLocked(from, kind, data) })
 	case "retry.scheduled":
 		return on(e, w.retryScheduledLocked)
 	case "execution.started":
 		if w.busy[e.from] = true; e.from == w.id {
 			w.workingLocked()
+		} else {
+			w.orderLocked(func(ctx context.Context) error { return w.setEnv(ctx, e.from) })
 		}
 	case "execution.succeeded", "execution.failed", "execution.interrupted":
 		// Even if its data cannot be read, it has ended.
@@ -51,7 +50,7 @@ func (w *v2) handleLocked(e event) error {
 	case "inbox.delivered", "inbox.cancelled":
 		return on(e, func(_ string, data struct{ InboxID string }) { delete(w.inbox, data.InboxID) })
 	case "metadata.updated":
-		return on(e, func(_ string, data struct{ Metadata v2Mark }) { delete(w.inbox, data.Metadata.Command) })
+		return on(e, func(_ string, data struct{ Metadata mark }) { delete(w.inbox, data.Metadata.Message) })
 	case "permission.asked":
 		return w.unreadableLocked(e, on(e, w.permissionAskedLocked))
 	case "form.created":
@@ -84,6 +83,32 @@ func (e v2Error) problem() problem {
 	return p
 }
 
+type v2Call struct {
+	spent
+	Error v2Error
+}
+
+func (w *v2) callEndedLocked(from, kind string, call v2Call) {
+	switch kind {
+	case "step.ended":
+		if w.spendLocked(from, call.spent, false); from == w.id {
+			w.begun = ""
+		}
+	case "compaction.ended":
+		w.spendLocked(from, call.spent, true)
+		w.compactedLocked(from)
+	default:
+		if kind == "compaction.failed" {
+			w.noticeLocked(from, api.ItemFailed, "The conversation could not be compacted", call.Error.Message)
+		}
+		if call.Tokens != nil { // billed, but the meter stays
+			usage := w.usageLocked(from, call.spent)
+			usage.Call, usage.Sum = nil, usage.Call
+			w.emitLocked(link.Fact{Usage: usage})
+		}
+	}
+}
+
 func (w *v2) retryScheduledLocked(from string, data struct {
 	At    int64
 	Error v2Error
@@ -93,11 +118,16 @@ func (w *v2) retryScheduledLocked(from string, data struct {
 	if reset := data.Error.problem().until; reset.After(p.until) {
 		p.until = reset
 	}
+	if from == w.id {
+		w.begun, w.said = w.begun+w.said, ""
+	}
 	w.retryLocked(from, p)
 }
 
 func (w *v2) endedLocked(from, how string, cause v2Error) {
-	delete(w.busy, from)
+	if delete(w.busy, from); from == w.id {
+		w.begun = ""
+	}
 	if from == w.id && how != "execution.succeeded" {
 		// What it had been sent now waits for the next prompt.
 		maps.DeleteFunc(w.inbox, func(_ string, announced bool) bool { return announced })
@@ -122,7 +152,7 @@ func (w *v2) enqueuedLocked(from string, data struct {
 }) {
 	meta := data.Item.Payload.Metadata
 	job := cmp.Or(meta.ShellID, meta.ChildID)
-	if from == w.id && (job != "" || data.Item.Type == "user") {
+	if from == w.id && (job != "" || data.Item.Type == "user" || data.Item.Type == "compaction") {
 		w.inbox[data.InboxID] = true
 	}
 	if job == "" {
@@ -148,8 +178,11 @@ func (w *v2) textLocked(from, kind string, data v2Text) {
 	it := w.itemLocked(from, itemID(data.AssistantMessageID, name+strconv.Itoa(data.Ordinal)), textKinds[name])
 	if phase == "delta" {
 		w.deltaLocked(it, data.Delta)
-	} else {
-		w.completeTextLocked(it, data.Text)
+		return
+	}
+	w.completeTextLocked(it, data.Text)
+	if from == w.id && it.Kind == api.ItemMessage && w.run != nil && strings.TrimSpace(data.Text) != "" {
+		w.said, w.run.result = data.Text, w.begun+data.Text
 	}
 }
 
