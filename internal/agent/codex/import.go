@@ -114,7 +114,7 @@ func (*driver) Transcript(program agent.Program, id string) (link.Transcript, er
 // rollout is one saved conversation.
 type rollout struct {
 	link.Transcript
-	byUser bool   // neither a subagent's nor Drover's own
+	byUser bool   // not a subagent's
 	base   result // where a fork's earlier history is
 	items  *timeline.Timeline
 }
@@ -139,7 +139,7 @@ func (r *rollout) take(line result) {
 	case "session_meta ":
 		if r.ID == "" {
 			r.ID, r.Cwd, r.base = strings.Clone(p.Get("id").Str), strings.Clone(p.Get("cwd").Str), p.Get("history_base")
-			r.byUser = !p.Get("source").IsObject() && p.Get("originator").Str != originator
+			r.byUser = !p.Get("source").IsObject()
 		}
 	case "event_msg user_message":
 		r.typed(p.Get("message").Str)

@@ -22,6 +22,9 @@ const (
 	tierStandard = "default"
 )
 
+// compactCommand is the one slash command that works. The others belong to Codex's own screen.
+const compactCommand = "/compact"
+
 // run lasts one turn, or more if a steer comes late or a plan is answered.
 type run struct {
 	ended link.RunEnded // as it stands
@@ -85,7 +88,11 @@ func (s *session) Prompt(_ context.Context, id string, prompt agent.Prompt) erro
 	if !s.gated {
 		s.warnOnce(ungated)
 	}
-	s.say(prompt, "")
+	if strings.TrimSpace(prompt.Text) == compactCommand && prompt.History == "" {
+		s.compact()
+	} else {
+		s.say(prompt, "")
+	}
 	return nil
 }
 
@@ -96,6 +103,17 @@ func (s *session) Steer(_ context.Context, id, message string, prompt agent.Prom
 		s.say(prompt, message)
 	}
 	return nil
+}
+
+// compact runs as a turn, whose id is not known until it starts.
+func (s *session) compact() {
+	r := s.run
+	r.awaited = compactCommand
+	s.conn.Send("thread/compact/start", threadRef{s.main.id}, s.locked(func(_ result, err *rpc.Error) {
+		if err != nil {
+			r.awaited, r.ended.Status, r.ended.Error = "", api.RunFailed, "Codex refused to compact: "+err.Message
+		}
+	}))
 }
 
 // say gives the open run more input. Codex adds it to the turn that is going, or else starts one.
@@ -148,6 +166,8 @@ func (s *session) onTurnStarted(t *thread, turn string) {
 	case s.run == nil:
 		s.begin(s.items.NewID())
 		s.emit(link.Fact{Woke: s.run.ended.Run})
+	case s.run.awaited == compactCommand:
+		s.run.awaited = t.turn
 	}
 	if t.halting || s.closing || t == s.main && s.run.stopping {
 		s.halt(t)

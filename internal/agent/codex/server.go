@@ -73,7 +73,7 @@ func (srv *server) greet() error {
 			Experimental bool `json:"experimentalApi"`
 		} `json:"capabilities"`
 	}
-	hello.Client.Name, hello.Client.Version, hello.Capabilities.Experimental = originator, "1", true
+	hello.Client.Name, hello.Client.Version, hello.Capabilities.Experimental = "drover", "1", true
 	reply, err := srv.conn.Call(context.Background(), "initialize", hello)
 	if err != nil {
 		return fmt.Errorf("%w\nDrover needs Codex %s or later, with a config.toml that it accepts", err, oldestVersion)

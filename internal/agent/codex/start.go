@@ -17,9 +17,6 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// originator is the name under which Codex files Drover's conversations.
-const originator = "drover"
-
 // threadParams opens a thread. Neither resuming nor forking restores Config.
 type threadParams struct {
 	Thread       string `json:"threadId,omitempty"`
