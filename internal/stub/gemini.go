@@ -114,9 +114,12 @@ func (gemini) write(w http.ResponseWriter, req *Request, a *Answer) {
 	for text := range a.Text {
 		sendEvent(w, "", reply("", object{"text": text}))
 	}
-	last := []object{{"text": ""}}
+	last := []object{}
 	for _, c := range a.Calls {
 		last = append(last, object{"functionCall": object{"name": c.Name, "args": gjson.Parse(c.ArgsJSON()).Value()}})
+	}
+	if len(last) == 0 {
+		last = append(last, object{"text": ""})
 	}
 	sendEvent(w, "", reply("STOP", last...))
 }

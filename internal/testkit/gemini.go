@@ -9,7 +9,7 @@ const geminiSettings = `{"model": {"name": "` + GeminiModel + `"},
 "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false, "maxAttempts": 2},
 "privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
 "security": {"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}},
-"tools": {"useRipgrep": false}}`
+"tools": {"useRipgrep": false, "shell": {"enableInteractiveShell": false}}}`
 
 // Gemini is the pinned Gemini CLI as an ACP agent, pointed at the stub model at url.
 func Gemini(t testing.TB, url string) Agent {
