@@ -136,7 +136,9 @@ func (chat) write(w http.ResponseWriter, req *Request, a *Answer) {
 		sendJSON(w, http.StatusOK, body("chat.completion", "message", message, finish))
 		return
 	}
-	send := func(delta object, finish any) { sendEvent(w, "", body("chat.completion.chunk", "delta", delta, finish)) }
+	send := func(delta object, finish any) {
+		sendEvent(w, "", body("chat.completion.chunk", "delta", delta, finish))
+	}
 	if a.Reasoning != "" {
 		send(object{"reasoning": a.Reasoning}, nil)
 	}

@@ -35,6 +35,8 @@ type item struct {
 	input toolInput
 	diff  string
 	child string // the conversation of the subagent that it started
+	// judged means that OpenCode has asked about it.
+	judged bool
 	// outside means that it reaches out of the folder, and the user's settings want to be asked about that.
 	outside bool
 	// background means that its subagent works on after the call has returned.
@@ -221,6 +223,9 @@ func (s *session) returnedLocked(it *item, output string, failed bool) {
 		output = cmp.Or(it.diff, output)
 	}
 	s.completeLocked(it, status, output)
+	if !failed {
+		s.auditLocked(it)
+	}
 }
 
 func (s *session) noticeLocked(from string, status api.ItemStatus, title, text string) {

@@ -77,6 +77,7 @@ func (s *session) judgeLocked(r *request) {
 		return
 	}
 	call := callOf(r, it)
+	it.judged = true
 	switch ruling := s.spec.Judge(call); {
 	case ruling.Verdict == agent.Deny:
 		s.refuseLocked(r, ruling.Reason)
@@ -89,6 +90,16 @@ func (s *session) judgeLocked(r *request) {
 			ask.Detail = string(it.Input)
 		}
 		s.askLocked(r, ask)
+	}
+}
+
+// auditLocked tells of a command that should have asked. OpenCode asks about the programs in a line, so it runs one
+// that has none, such as "> file", unasked. No setting changes that.
+func (s *session) auditLocked(it *item) {
+	line := it.input.Command
+	if it.Action == api.ActionCommand && !it.judged && strings.Contains(line, ">") &&
+		s.spec.Judge(agent.Call{Tool: it.Tool, Action: it.Action, Command: line}).Verdict != agent.Allow {
+		s.noticeLocked(it.from, api.ItemFailed, "OpenCode ran a command without asking. Check the files that it names", line)
 	}
 }
 

@@ -21,6 +21,7 @@ const attempts = `rules:
 - {regexp: true, input: 'RUN (\S+)', replies: [{tools: [{shell: "touch {{1}}"}]}, Done.]}
 - {regexp: true, input: 'EDIT (\S+)', replies: [{tools: [{write: {path: "{{1}}", content: "text\n"}}]}, Done.]}
 - {regexp: true, input: 'READ (\S+)', replies: [{tools: [{read: "{{1}}"}]}, Done.]}
+- {input: REDIRECT, replies: [{tools: [{shell: "cd . > emptied"}]}, Done.]}
 - {input: BOTH, replies: [{tools: [{shell: "touch refused"}, {shell: "touch granted"}]}, Done.]}
 - {input: DENIED TOO, replies: [{tools: [{shell: "touch mine-not"}, {read: opencode.json}, {glob: "*"}]}, Done.]}
 - {input: ASK, replies: [{tools: [{ask: {question: "Which?", options: [A, B], multiple: true}}]}, "{{result}}"]}`
@@ -62,8 +63,12 @@ func TestTheUsersOwnSettings(t *testing.T) {
 		l.Expect(read.Status == api.ItemFailed && !strings.Contains(read.Text, "THE SECRET"), "the denied read is %+v", read)
 		l.Expect(!slices.Contains(l.Model.AwaitInput("RUN mine").Tools, "webfetch"), "a tool that the user switched off was offered")
 
+		th.Policy.Mode = api.ModeAsk
+		notices := th.Say("REDIRECT", "Done.").Texts(api.ItemNotice)
+		l.Expect(slices.Equal(notices, []string{"cd . > emptied"}), "a line that OpenCode runs unasked gave the notices %q", notices)
+
 		// A refusal must not take with it a parallel call that the person then allows.
-		th.Policy.Mode, th.Decide = api.ModeAsk, nil
+		th.Decide = nil
 		th.Start(agent.Prompt{Text: "BOTH"})
 		asked := func(f link.Fact) bool { return f.Asked != nil }
 		requests := append(th.Await("a request", asked), th.Await("another", asked)...).Requests()

@@ -1,6 +1,8 @@
 package opencode
 
 import (
+	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,6 +41,10 @@ func TestThreadsShareAServerOnlyWhereItIsSafe(t *testing.T) {
 		tools := l.ServeTools("a", "b")
 		a, folder := elsewhere(l, "a", tools[0])
 		b, _ := elsewhere(l, "b", tools[1])
+		stranger := serverOf(a).client
+		stranger.password = "wrong"
+		refused, _ := errors.AsType[refusal](stranger.get(l.Context(), "/api/session", nil))
+		l.Expect(refused.status == http.StatusUnauthorized, "without the password: %+v", refused)
 		shared := serverOf(a) == serverOf(b)
 		l.Expect(shared == (s.Name == two.Name), "they share a server: %t", shared)
 		for name, th := range map[string]*conformance.Thread{"a": a, "b": b} {
