@@ -73,7 +73,7 @@ func (a *app) root() *cobra.Command {
   drover run "fix the failing test"    # a new thread for this folder
   drover send 3fa8 "now add a test"    # its next message
   drover diff 3fa8 | git apply         # take its changes`,
-		Version:       version(),
+		Version:       api.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -114,7 +114,11 @@ func printRequest(s *screen, request api.Request, asker string) {
 	for _, question := range request.Questions {
 		s.indented("  │ ", question.Text)
 		for i, option := range question.Options {
-			s.printf("%s  %d. %s  %s\n", dim("  │ "), i+1, option.Label, dim(option.Description))
+			about := ""
+			if option.Description != "" && option.Description != option.Label {
+				about = "  " + option.Description
+			}
+			s.printf("%s  %d. %s%s\n", dim("  │ "), i+1, option.Label, dim(about))
 		}
 	}
 	if request.Reason != "" {

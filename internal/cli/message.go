@@ -48,6 +48,12 @@ func (a *app) messageFlags(cmd *cobra.Command) *messageFlags {
 	flags.BoolVar(&m.unattended, "unattended", false, "deny what would ask, and go on")
 	flags.BoolVar(&m.detach, "detach", false, "print the thread's id and return at once")
 	flags.DurationVar(&m.timeout, "timeout", 0, "stop the thread after this `TIME`, such as 90s or 20m")
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		if strings.Contains(err.Error(), "shorthand") {
+			return fmt.Errorf("%w\nPut -- before a PROMPT that starts with a dash", err)
+		}
+		return err
+	})
 	completeFlag(cmd, "agent", a.completeAgents)
 	completeFlag(cmd, "model", a.completeModels)
 	completeFlag(cmd, "mode", completeWords("plan\treads only", "ask\tedits and commands ask", "edits\tcommands ask", "full\tnothing asks"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -106,9 +107,10 @@ func (w *watcher) failure() string {
 	return ""
 }
 
+// printAnswer does not repeat an answer that has just streamed to the same place.
 func (w *watcher) printAnswer() {
 	answer := strings.TrimRight(w.thread.Result, "\r\n")
-	onScreen := w.out.tty != nil && w.err.tty != nil && w.timeline.endsWith(answer)
+	onScreen := os.SameFile(w.out.info, w.err.info) && w.timeline.endsWith(answer)
 	if answer != "" && !onScreen {
 		w.out.printf("%s\n", paragraph(answer))
 	}

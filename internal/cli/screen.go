@@ -17,14 +17,16 @@ import (
 // a file name or a title can steer the terminal or disguise a line.
 type screen struct {
 	w      io.Writer
-	tty    *os.File // nil unless it is a terminal
-	ansi   bool     // the cursor can be moved
+	info   os.FileInfo // nil if unknown
+	tty    *os.File    // nil unless it is a terminal
+	ansi   bool        // the cursor can be moved
 	colour bool
 	failed error // the first failed write
 }
 
 func newScreen(file *os.File) *screen {
 	s := &screen{w: file}
+	s.info, _ = file.Stat()
 	if term.IsTerminal(int(file.Fd())) {
 		s.tty = file
 		s.ansi = os.Getenv("TERM") != "dumb"

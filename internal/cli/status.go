@@ -47,8 +47,8 @@ func (a *app) status(ctx context.Context) error {
 			return green(fmt.Sprint("pid ", pid))
 		}
 		a.out.table("", [][]styled{{dim("Hub"), process(status.HubPID), plain(status.URL)}, {dim("Runner"), process(status.RunnerPID)}})
-		if status.Version != "" && status.Version != version() {
-			a.out.printf("%s The hub is %s and this command is %s; `drover restart` updates it\n", yellow("!"), status.Version, version())
+		if status.Version != "" && status.Version != api.Version() {
+			a.out.printf("%s The hub is %s and this command is %s; `drover restart` updates it\n", yellow("!"), status.Version, api.Version())
 		}
 		for _, problem := range status.Problems {
 			a.out.printf("%s %s\n", red("✗"), paragraph(problem))

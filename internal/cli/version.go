@@ -2,17 +2,11 @@ package cli
 
 import (
 	"context"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
-)
 
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}
+	"github.com/drover-dev/drover/api"
+)
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
@@ -22,7 +16,7 @@ func (a *app) versionCommand() *cobra.Command {
 		RunE: action(func(context.Context, []string) error {
 			return a.print(struct {
 				Version string `json:"version"`
-			}{version()}, func() { a.out.printf("drover %s\n", version()) })
+			}{api.Version()}, func() { a.out.printf("drover %s\n", api.Version()) })
 		}),
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"sync"
@@ -30,6 +29,7 @@ type watcher struct {
 	progress *progress
 	timeline *timeline
 	tree     tree
+	standing api.Standing    // the newest, from a read or an event
 	itemsSeq int64           // the timeline is shown up to here
 	said     map[string]bool // what has been announced, by a key of the announcer's choice
 	dialog   *dialog         // the request being asked, if any
@@ -103,7 +103,7 @@ func (w *watcher) follow(ctx context.Context) error {
 	})
 	for {
 		if len(events) == 0 {
-			w.progress.flush(w.tree.lines(w.err, w.thread.ID, false))
+			w.progress.flush(w.footer())
 		}
 		var look bool
 		var err error
@@ -140,7 +140,7 @@ func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err e
 	queued := slices.ContainsFunc(t.Inbox, func(m api.Message) bool { return m.ID == w.message })
 	settled = t.Status == api.ThreadIdle && (!queued || t.Held)
 	if !settled || w.owner {
-		w.announceThread(t.Settings, t.Status != api.ThreadPreparing)
+		w.announceThread(t.Settings)
 	}
 	if catchUp || settled {
 		page, err := w.hub.Items(ctx, t.ID, 0, 0)
@@ -194,11 +194,10 @@ func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err er
 		}
 	case api.EventThreadUpdated:
 		if own {
-			on(event, func(settings api.Settings) { w.announceThread(settings, false) })
+			on(event, w.announceThread)
 		}
 	case api.EventRunStarted, api.EventRunUpdated:
 		if own {
-			w.announceThread(w.thread.Settings, true)
 			on(event, w.announceRun)
 		}
 	case api.EventThreadStatus:
@@ -227,57 +226,4 @@ func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err er
 		on(event, w.announceCheckpoint)
 	}
 	return look, err
-}
-
-// once reports whether this is the first time that the key is seen.
-func (w *watcher) once(key ...any) bool {
-	seen := w.said[fmt.Sprintln(key...)]
-	w.said[fmt.Sprintln(key...)] = true
-	return !seen
-}
-
-// announceThread prints the heading as soon as the branch is known, or now.
-func (w *watcher) announceThread(settings api.Settings, now bool) {
-	if (now || settings.Branch != "") && w.once("thread") {
-		place := "in " + settings.Cwd
-		if settings.Worktree != "" {
-			place = "on branch " + settings.Branch
-		}
-		w.progress.linef("%s %s\n", bold("Thread "+w.thread.ID), dim(fmt.Sprintf("· %s · mode %s · %s", settings.Agent, settings.Mode, place)))
-	}
-}
-
-func (w *watcher) announceRun(run api.Run) {
-	if run.Applied == nil {
-		return
-	}
-	for _, ignored := range run.Applied.Ignored {
-		if w.once(ignored) {
-			w.progress.linef("%s Ignored %s=%s: %s\n", yellow("!"), ignored.ID, ignored.Value, ignored.Reason)
-		}
-	}
-}
-
-func (w *watcher) announceStanding(thread string, standing api.Standing) {
-	who := ""
-	if thread != w.thread.ID {
-		who = w.tree.title(thread) + ": "
-	}
-	if standing.Limit != nil && w.once(thread, describeLimit(*standing.Limit)) {
-		w.progress.linef("%s %s%s\n", yellow("!"), who, describeLimit(*standing.Limit))
-	}
-	if standing.Attention != "" && w.once(thread, standing.Attention) {
-		w.progress.linef("%s %s%s\n", yellow("!"), who, standing.Attention)
-	}
-}
-
-func (w *watcher) announceCheckpoint(checkpoint api.Checkpoint) {
-	if checkpoint.Error != "" && w.once(checkpoint.Error) {
-		w.progress.linef("%s No checkpoint: %s\n", yellow("!"), checkpoint.Error)
-	}
-	for _, path := range checkpoint.Skipped {
-		if w.once("skipped", path) {
-			w.progress.linef("%s %s is too large for a checkpoint, so no diff holds it\n", yellow("!"), path)
-		}
-	}
 }
