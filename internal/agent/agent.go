@@ -25,6 +25,10 @@ type Driver interface {
 	Start(ctx context.Context, spec Spec) (Session, error)
 }
 
+// SelfCompiler is a Driver whose Compile needs no probed catalog, so that a run never waits for Probe. It may be given
+// just the custom models, and then checks the selection itself as the run starts.
+type SelfCompiler interface{ CompilesAlone() }
+
 // Importer is a Driver that can read the conversations which its program keeps. It never changes them.
 type Importer interface {
 	Conversations(program Program) ([]api.Conversation, error)

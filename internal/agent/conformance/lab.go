@@ -63,10 +63,10 @@ func (l *Lab) Context() context.Context {
 	return ctx
 }
 
-// Compile does what the runner does with a selection: it probes only if something was chosen.
+// Compile does what the runner does with a selection: it probes only if something was chosen, and the driver needs that.
 func (l *Lab) Compile(selection api.Selection) (api.Applied, agent.Catalog) {
 	l.T.Helper()
-	if l.known == nil && (selection.Model != "" || len(selection.Options) > 0) {
+	if _, alone := l.Subject.Driver.(agent.SelfCompiler); !alone && l.known == nil && (selection.Model != "" || len(selection.Options) > 0) {
 		info, err := l.Subject.Driver.Probe(l.Context(), l.Program)
 		l.Must(err)
 		l.known = append([]api.Model{}, info.Models...)

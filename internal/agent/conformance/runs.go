@@ -206,7 +206,9 @@ func checkModelOptions(t *testing.T, s Subject) {
 	info, err := s.Driver.Probe(l.Context(), l.Program)
 	l.Must(err)
 	l.Expect(info.Problem == "" && info.Version != "" && len(info.Models) > 0, "Probe says %+v", info)
-	l.known = info.Models
+	if _, alone := s.Driver.(agent.SelfCompiler); !alone {
+		l.known = info.Models
+	}
 
 	th := l.Thread(api.ModeEdits)
 	for i, choice := range s.Choices {

@@ -15,8 +15,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
@@ -29,32 +27,6 @@ type driver struct{ pool *pool }
 
 // New returns the driver for both versions of OpenCode.
 func New() agent.Driver { return driver{newPool(&http.Transport{MaxIdleConnsPerHost: 16})} }
-
-// model is an entry of OpenCode's model list.
-type model struct {
-	modelRef
-	name     string
-	window   int64
-	variants []string
-}
-
-type modelRef struct {
-	Provider string `json:"providerID"`
-	ID       string `json:"id"`
-	Variant  string `json:"variant,omitempty"`
-}
-
-func parseModel(slug string) modelRef {
-	provider, id, _ := strings.Cut(slug, "/")
-	return modelRef{Provider: provider, ID: id}
-}
-
-func (m modelRef) slug() string {
-	if m.ID == "" {
-		return ""
-	}
-	return m.Provider + "/" + m.ID
-}
 
 func (d driver) Probe(ctx context.Context, program agent.Program) (agent.Info, error) {
 	// An empty folder, so that no project's settings or plugins take part.
@@ -89,28 +61,12 @@ func (d driver) Probe(ctx context.Context, program agent.Program) (agent.Info, e
 	return info, nil
 }
 
-// catalog names each model by provider and id. The id alone is an alias, where only one provider has it.
-func catalog(models []model, byDefault modelRef) []api.Model {
-	providers := map[string]int{}
-	for _, m := range models {
-		providers[m.ID]++
-	}
-	list := make([]api.Model, len(models))
-	for i, m := range models {
-		list[i] = api.Model{Slug: m.slug(), Name: m.name, Default: m.slug() == byDefault.slug()}
-		if providers[m.ID] == 1 {
-			list[i].Aliases = []string{m.ID}
-		}
-		if len(m.variants) > 0 {
-			list[i].Options = []api.OptionDescriptor{agent.Select(optionEffort, "Effort", "", m.variants...)}
-		}
-	}
-	slices.SortFunc(list, func(a, b api.Model) int { return strings.Compare(a.Slug, b.Slug) })
-	return list
-}
+func (driver) CompilesAlone() {}
 
+// Compile passes on any effort for a model that the catalog lacks. The session checks it against OpenCode's list.
 func (driver) Compile(catalog agent.Catalog, selection api.Selection) api.Applied {
-	return catalog.Compile(selection, nil, optionEffort)
+	asTyped := agent.Select(optionEffort, "Effort", "", selection.Options[optionEffort])
+	return catalog.Compile(selection, []api.OptionDescriptor{asTyped}, optionEffort)
 }
 
 func (d driver) Start(ctx context.Context, spec agent.Spec) (agent.Session, error) {

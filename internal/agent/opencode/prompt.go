@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -70,9 +69,6 @@ func (s *session) Prompt(ctx context.Context, id string, prompt agent.Prompt) er
 	if err == nil {
 		err = s.send(ctx, prompt)
 	}
-	if _, ok := errors.AsType[looseProfiles](err); ok {
-		s.close() // the settings have changed, and the next start fits a server to them
-	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -104,7 +100,7 @@ func (s *session) Steer(ctx context.Context, id, message string, prompt agent.Pr
 	return err
 }
 
-// prepare reads the user's settings again, since OpenCode may have, and sets the run's choice.
+// prepare sets the run's choice, under the user's settings as OpenCode has them now.
 func (s *session) prepare(ctx context.Context) error {
 	profiles, err := s.wire.profiles(ctx)
 	if err != nil {
@@ -115,24 +111,13 @@ func (s *session) prepare(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	s.profiles = profiles
-	c := choice{profile: profiles[0], plan: s.mode == api.ModePlan, model: parseModel(s.applied.Model), hidden: hiddenTools(profiles)}
-	c.model.Variant = s.applied.Options[optionEffort]
+	c, applied := choice{profile: profiles[0], plan: s.mode == api.ModePlan, hidden: hiddenTools(profiles)}, s.applied
 	if plan, ok := findProfile(profiles, "plan"); ok && c.plan {
 		c.profile = plan
 	}
 	s.mu.Unlock()
-	if c.model.Provider != "" && c.model.ID == "" {
-		return fmt.Errorf("OpenCode names a model as provider/model, and has none called %q. `drover agents` lists them", c.model.Provider)
-	}
-	if c.model.ID == "" {
-		// A conversation keeps its last model, so going back to the default takes naming it.
-		own := c.profile.model
-		if own.ID == "" {
-			if own, err = s.wire.defaultModel(ctx); err != nil {
-				return err
-			}
-		}
-		c.model = modelRef{own.Provider, own.ID, cmp.Or(c.model.Variant, own.Variant)}
+	if c.model, err = s.resolve(ctx, applied, c.profile.model); err != nil {
+		return err
 	}
 	if err := s.connect(ctx, false); err != nil {
 		return err

@@ -222,7 +222,7 @@ func (s *session) usageLocked(from string, call spent) *link.Usage {
 			OutputTokens: t.Output + t.Reasoning, ReasoningTokens: t.Reasoning}
 	}
 	if !usage.Subagent {
-		usage.Window = s.windows[usage.Model]
+		usage.Window = s.modelLocked(a.model).window
 	}
 	if call.Cost > 0 { // OpenCode says 0 where it knows no price
 		usage.CostUSD = &call.Cost

@@ -58,15 +58,17 @@ type session struct {
 	tasks  sync.WaitGroup
 	// closing is closed by Close, quiet once nothing runs after that, and done last. Then err is set.
 	closing, quiet, done chan struct{}
-	close                func()
+	closeOnce            sync.Once
 	err                  error
+	// listed is closed once OpenCode has given its list of models, or failed to.
+	listed chan struct{}
 
 	mu       sync.Mutex // covers the fields below, and those of wire
 	muted    bool       // the session is ending, so no fact goes out
 	mode     api.Mode
 	applied  api.Applied
 	profiles []profile
-	windows  map[string]int64 // by model; nil until OpenCode has listed them
+	models   []model // nil until listed is closed
 	run      *run
 	finished bool // Finished has been emitted since the last run
 	actors   map[string]*actor
@@ -82,11 +84,11 @@ func newSession(spec agent.Spec, pool *pool, server *server, dir string) *sessio
 	s := &session{
 		spec: spec, pool: pool, server: server, client: server.client, mode: spec.Mode, applied: spec.Applied, finished: true,
 		closing: make(chan struct{}), quiet: make(chan struct{}, 1), done: make(chan struct{}), lastOrder: make(chan struct{}),
+		listed: make(chan struct{}),
 		actors: map[string]*actor{}, items: map[string]*item{}, requests: map[string]*request{}, warned: map[string]bool{},
 	}
 	s.client.dir = dir
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.close = sync.OnceFunc(func() { close(s.closing) })
 	close(s.lastOrder)
 	if server.major == 1 {
 		s.wire = newV1(s)
@@ -108,15 +110,13 @@ func (s *session) open(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	s.id = id
-	// A run never waits for the list. Until it comes, or if it fails, the window is unknown.
+	// Until the list comes, or if it fails, the window is unknown. Only a model named without its provider waits for it.
 	s.goLocked(func() {
+		defer close(s.listed)
 		models, _ := s.wire.models(s.ctx)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.windows = map[string]int64{}
-		for _, m := range models {
-			s.windows[m.slug()] = m.window
-		}
+		s.models = models
 	})
 	s.mu.Unlock()
 	if err := s.connect(ctx, true); err != nil {
@@ -280,6 +280,6 @@ func (s *session) Err() error {
 }
 
 func (s *session) Close() {
-	s.close()
+	s.closeOnce.Do(func() { close(s.closing) })
 	<-s.done
 }

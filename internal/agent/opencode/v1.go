@@ -15,6 +15,12 @@ import (
 type v1 struct {
 	*session
 
+	// settings is read once, as 1.x itself does. Only the start and a prompt touch it.
+	settings struct {
+		profiles []profile
+		model    *modelRef
+	}
+
 	choice choice
 	// posts holds the messages in progress by id, and first is the id of the run's first.
 	posts map[string]*post
@@ -59,12 +65,20 @@ func (w *v1) models(ctx context.Context) ([]model, error) {
 }
 
 func (w *v1) defaultModel(ctx context.Context) (modelRef, error) {
-	var config struct{ Model string }
-	err := w.client.get(ctx, "/config", &config)
-	return parseModel(config.Model), err
+	if w.settings.model == nil {
+		var config struct{ Model string }
+		if err := w.client.get(ctx, "/config", &config); err != nil {
+			return modelRef{}, err
+		}
+		w.settings.model = new(parseModel(config.Model))
+	}
+	return *w.settings.model, nil
 }
 
 func (w *v1) profiles(ctx context.Context) ([]profile, error) {
+	if w.settings.profiles != nil {
+		return w.settings.profiles, nil
+	}
 	var list []struct {
 		Name, Variant  string
 		Native, Hidden bool
@@ -94,6 +108,7 @@ func (w *v1) profiles(ctx context.Context) ([]profile, error) {
 	if loose != nil {
 		return nil, loose
 	}
+	w.settings.profiles = profiles
 	return profiles, nil
 }
 

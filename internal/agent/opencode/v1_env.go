@@ -18,7 +18,7 @@ type looseProfiles []string
 
 func (l looseProfiles) Error() string {
 	return fmt.Sprintf("OpenCode's agents %s may call tools without asking, so Drover cannot enforce the thread's mode. "+
-		"Send the message again, and if this stays, remove their allow rules from OpenCode's settings", strings.Join(l, ", "))
+		"Remove their allow rules from OpenCode's settings", strings.Join(l, ", "))
 }
 
 // v1Env returns the environment of a 1.x server. Of two values for a name, the later counts.
