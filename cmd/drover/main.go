@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/drover-dev/drover/internal/agent"
+	"github.com/drover-dev/drover/internal/agent/acp"
 	"github.com/drover-dev/drover/internal/agent/claude"
 	"github.com/drover-dev/drover/internal/agent/codex"
 	"github.com/drover-dev/drover/internal/agent/opencode"
@@ -21,7 +22,7 @@ func main() {
 		Down:  server.Down,
 		Runner: func(ctx context.Context, h home.Home) error {
 			return runner.Serve(ctx, h, map[string]agent.Driver{
-				"claude": claude.New(), "codex": codex.New(), "opencode": opencode.New(),
+				"claude": claude.New(), "codex": codex.New(), "opencode": opencode.New(), "acp": acp.New(),
 			})
 		},
 	}))
