@@ -80,7 +80,11 @@ func (t *Thread) agent() string {
 // gone notes the end of the agent's process. The runner has already ended any run that it was in.
 func (s *step) gone(t *Thread, gone *link.Gone) {
 	// Its answer was to come after its jobs, so the last one that it gave must not pass for final.
-	if gone.Error != "" && t.Run == nil && t.Expected && !t.Held && t.Last.Status == api.RunCompleted {
+	switch {
+	case !t.Expected || t.Held:
+	case t.Paused:
+		s.continueLater(t, nil, budgetPause(t), "")
+	case gone.Error != "" && t.Run == nil && t.Last.Status == api.RunCompleted:
 		s.woke(t, deriveID(t.ID, "run", t.Last.N+1))
 		s.end(t, api.RunFailed, "", "The agent ended before it had finished with its background jobs: "+gone.Error)
 		s.orderCheckpoints(t, t.Unchecked[max(len(t.Unchecked)-1, 0):])

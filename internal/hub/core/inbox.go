@@ -22,7 +22,7 @@ func (c Send) apply(s *step, t *Thread) error {
 		return api.Errorf(conflict, "thread %s stands for an agent outside Drover, so it takes no messages; send to one of its children", t.ID)
 	}
 	if widest := s.within(t, c.Mode); widest != c.Mode {
-		return api.Errorf(forbidden, "a child's mode cannot be wider than its parent's, which is %s; change the parent's first", widest)
+		return api.Errorf(forbidden, "a child's mode cannot be wider than that of a thread above it, which is %s; change that one's first", widest)
 	}
 	if t.Settings.Title == "" {
 		settings := t.Settings
@@ -55,7 +55,7 @@ func checkMessage(m api.NewMessage) error {
 // deliver queues a message and releases the inbox. A steer waits there too until the agent has taken it, so one that
 // comes too late simply gets a run of its own.
 func (s *step) deliver(t *Thread, message api.Message, steer bool) {
-	if steer && t.Run != nil && !t.Held && !t.Run.Paused {
+	if steer && t.Run != nil && !t.Held && !t.Paused {
 		// An open run cannot change its agent or mode.
 		now := t.chosen(t.Run.Choices...)
 		if (message.Agent == "" || message.Agent == now.Agent) && (message.Mode == "" || message.Mode == now.Mode) {

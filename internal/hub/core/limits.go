@@ -16,7 +16,8 @@ const retryAfter = 10 * time.Minute
 func (s *step) hitLimit(t *Thread, run *Run, ended *link.RunEnded) {
 	limit := *ended.Limit
 	t.Tried = append(t.Tried, run.Agent)
-	if i := slices.IndexFunc(ended.Fallback, func(agent string) bool { return !slices.Contains(t.Tried, agent) }); i >= 0 {
+	// The runner refuses a change of agent that would end jobs.
+	if i := slices.IndexFunc(ended.Fallback, func(agent string) bool { return !slices.Contains(t.Tried, agent) }); i >= 0 && len(t.Jobs) == 0 {
 		s.continueLater(t, run, fmt.Sprintf("You take over from another agent (%s), which has reached a limit.", run.Agent), ended.Fallback[i])
 		return
 	}
@@ -78,24 +79,22 @@ func (s *step) enforceBudget(spender *Thread) {
 		return
 	}
 	for _, t := range s.tree.below(owner) {
-		switch {
-		case t.Held:
-		case t.Run != nil && !t.Run.Paused:
-			t.Run.Paused = true
+		spending := t.Run != nil || t == spender && len(t.Jobs) > 0 // or a subagent in the background
+		if spending && !t.Held && !t.Paused {
+			t.Paused = true
 			s.order(t, link.Order{Stop: &link.Stop{}})
-			if len(t.Jobs) > 0 {
-				s.continueLater(t, nil, lostJobs(t), "")
-			}
-		case t.Run == nil && t == spender && len(t.Jobs) > 0: // a subagent in the background
-			s.order(t, link.Order{Stop: &link.Stop{}})
-			s.continueLater(t, nil, lostJobs(t), "")
 		}
 		s.touch(t)
 	}
 }
 
-func lostJobs(t *Thread) string {
-	return "Your work was paused because its budget was spent, which ended these background jobs: " + jobTitles(t.Jobs) + ". There is budget again."
+// budgetPause tells an agent why its work was cut.
+func budgetPause(t *Thread) string {
+	why := "Your work was paused because its budget was spent"
+	if len(t.Jobs) > 0 {
+		why += ", which ended these background jobs: " + jobTitles(t.Jobs)
+	}
+	return why + ". There is budget again."
 }
 
 // setBudget replaces a thread's budget, if one is given.

@@ -30,6 +30,12 @@ func (s *step) dispatch(t *Thread) {
 	if cmp.Or(t.Current, t.Settings.Agent) == settings.Agent {
 		session.Seen = run.Item - 1
 	}
+	// A parent must hear of a task even if the run for it is stopped or refused. The next prompt's history then has it.
+	if t.Unheard > 0 {
+		session.Seen = min(session.Seen, t.Unheard-1)
+	} else if message.TaskID != "" {
+		t.Unheard = run.Item
+	}
 	start := &link.Start{
 		Run: run.ID, Previous: t.Last.ID, Root: t.Root(),
 		Text: message.Text, Attachments: message.Attachments,
@@ -83,14 +89,18 @@ func (s *step) heard(t *Thread) {
 	if t.Current != "" && t.Current != run.Agent {
 		t.changeSession(t.Current, func(session *Session) { session.Seen = run.Item - 1 })
 	}
-	t.Current, run.Prompt = run.Agent, nil
+	t.Current, run.Prompt, t.Unheard = run.Agent, nil, 0
 	s.save(t)
 }
 
 func (s *step) runEnded(t *Thread, ended *link.RunEnded) {
 	run := t.Run
-	if run == nil || run.ID != ended.Run {
-		return // a wake that became part of the open run
+	if run == nil {
+		return
+	}
+	if run.ID != ended.Run { // a wake that became part of the open run, while the prompt was on its way
+		s.endTurn(t, ended.Status, ended.Result)
+		return
 	}
 	if ended.Status == api.RunCompleted {
 		s.heard(t)
@@ -102,27 +112,17 @@ func (s *step) runEnded(t *Thread, ended *link.RunEnded) {
 	case t.Held:
 	case ended.Limit != nil:
 		s.hitLimit(t, run, ended)
-	case run.Paused && ended.Status != api.RunCompleted:
-		s.continueLater(t, run, "Your work was paused because its budget was spent. There is budget again.", "")
+	case t.Paused && ended.Status != api.RunCompleted:
+		s.continueLater(t, run, budgetPause(t), "")
 	}
 }
 
 // end closes the open run with all that belongs to it alone.
 func (s *step) end(t *Thread, status api.RunStatus, result, cause string) {
 	run := t.Run
-	// Jobs outlive the run, and so do the items and requests of the subagents among them.
-	outlives := func(item *OpenItem) bool {
-		return len(t.Jobs) > 0 && item != nil && (item.Kind == api.ItemSubagent || item.ParentID != "")
-	}
-	s.expire(t, func(r api.Request) bool {
-		item := t.Open[r.ItemID]
-		return len(t.Jobs) == 0 || item != nil && !outlives(item)
-	})
-	s.closeItems(t, status == api.RunCompleted, outlives)
-
-	answer := s.body(result, maxInlineText)
-	if result != "" {
-		t.Answer, t.AnswerRun = answer, run.N
+	var answer Body
+	if run.Launched { // otherwise all that is open belongs to a wake, which goes on
+		answer = s.endTurn(t, status, result)
 	}
 	if cause = clip(cause, maxInlineText); cause != "" {
 		run.Error = &cause
@@ -135,6 +135,25 @@ func (s *step) end(t *Thread, status api.RunStatus, result, cause string) {
 		t.Unchecked = append(t.Unchecked, Unchecked{ID: run.ID, N: run.N, Before: t.Before()})
 	}
 	t.Run, t.Last = nil, LastRun{ID: run.ID, N: run.N, Status: status, Error: cause}
+}
+
+// endTurn closes the items and requests of the agent's turn, and keeps its answer.
+func (s *step) endTurn(t *Thread, status api.RunStatus, result string) Body {
+	// Jobs outlive the turn, and so do the items and requests of the subagents among them.
+	outlives := func(item *OpenItem) bool {
+		return len(t.Jobs) > 0 && item != nil && (item.Kind == api.ItemSubagent || item.ParentID != "")
+	}
+	s.expire(t, func(r api.Request) bool {
+		item := t.Open[r.ItemID]
+		return len(t.Jobs) == 0 || item != nil && !outlives(item)
+	})
+	s.closeItems(t, status == api.RunCompleted, outlives)
+
+	answer := s.body(result, maxInlineText)
+	if result != "" {
+		t.Answer, t.AnswerRun = answer, t.Run.N
+	}
+	return answer
 }
 
 // Before returns the snapshot that the open run began from, if it is known. A wake begins where the last run ended.
@@ -151,7 +170,7 @@ func (s *step) finished(t *Thread) {
 	s.closeItems(t, false, func(*OpenItem) bool { return false })
 	s.setJobs(t, nil)
 	s.charge(t)
-	t.Working, t.Expected = t.Run != nil, false
+	t.Working, t.Expected, t.Paused = t.Run != nil, false, t.Paused && t.Run != nil
 }
 
 func (s *step) setJobs(t *Thread, jobs []api.Job) {

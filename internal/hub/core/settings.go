@@ -54,10 +54,12 @@ func (t *Thread) changeSession(agent string, change func(*Session)) {
 	t.Sessions[agent] = session
 }
 
-// within narrows a mode to that of the thread's parent, if it has one.
+// within narrows a mode to those of the thread's ancestors. A parent's own narrows only with its next run.
 func (s *step) within(t *Thread, mode api.Mode) api.Mode {
-	if parent := s.tree.parent(t); parent != nil && mode.Wider(parent.Settings.Mode) {
-		return parent.Settings.Mode
+	for above := s.tree.parent(t); above != nil; above = s.tree.parent(above) {
+		if mode.Wider(above.Settings.Mode) {
+			mode = above.Settings.Mode
+		}
 	}
 	return mode
 }

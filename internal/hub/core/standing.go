@@ -14,9 +14,10 @@ const patience = 15 * time.Minute
 
 // advance starts what can start, publishes how the thread stands, and tells its parent.
 func (s *step) advance(t *Thread) {
-	if t.waitingInput() && t.Run == nil && len(t.Unchecked) == 0 && !t.committing() && s.Epoch != 0 && s.limit(t) == nil {
+	if t.waitingInput() && t.free() && s.Epoch != 0 && s.limit(t) == nil {
 		s.dispatch(t)
 	}
+	t.Recovered = t.Recovered && !t.quiet()
 	if t.quiet() && t.owesCommit() && s.Epoch != 0 {
 		s.commit(t)
 	}
@@ -31,6 +32,13 @@ func (s *step) advance(t *Thread) {
 }
 
 func (t *Thread) waitingInput() bool { return len(t.Inbox) > 0 && !t.Held }
+
+// free reports whether nothing that is under way stands before the first message of the inbox.
+func (t *Thread) free() bool {
+	// An agent that is to be relieved at a limit may still wake, and the runner would then refuse the change.
+	relieved := t.Working && isRecovery(t.Inbox[0]) && t.Inbox[0].Agent != ""
+	return t.Run == nil && len(t.Unchecked) == 0 && !t.committing() && !t.Paused && !relieved
+}
 
 // quiet is the rule for settling. It never infers that the agent has finished: Working says so.
 func (t *Thread) quiet() bool {

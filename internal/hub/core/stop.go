@@ -15,10 +15,7 @@ func (Stop) apply(s *step, top *Thread) error {
 		if t != top && !t.Live() {
 			continue
 		}
-		t.Held, t.Limit = true, nil
-		if t.Run != nil {
-			t.Run.Paused = false
-		}
+		t.Held, t.Limit, t.Paused = true, nil, false
 		s.discard(t, isRecovery)
 		if t.Duty != nil {
 			t.Duty.Cancelled = true

@@ -111,7 +111,7 @@ func (t *Thread) owesCommit() bool {
 func (t *Thread) committing() bool { return t.Duty != nil && t.Duty.Committing }
 
 func (s *step) commit(t *Thread) {
-	t.Duty.Committing, t.Duty.Committed, t.Epoch = true, t.Last.N, s.Epoch
+	t.Duty.Committing, t.Duty.Committed, t.Epoch, t.HeardAt = true, t.Last.N, s.Epoch, s.Now
 	parent := s.tree.parent(t)
 	s.order(t, link.Order{Commit: &link.Commit{Workspace: t.Settings.Workspace, Message: parent.Tasks[parent.task(t.Duty.Task)].Title}})
 }

@@ -48,12 +48,17 @@ type Thread struct {
 	Jobs    []api.Job `json:"jobs,omitempty"`
 	// Expected means that the agent has had jobs since its last run began, so its last answer may be an interim one.
 	Expected bool `json:"expected,omitempty"`
-	// Recovered means that the thread has continued after a runner's death, and no run has ended well since.
+	// Recovered means that the thread has continued after a runner's death, and has not settled or ended a run well since.
 	Recovered bool `json:"recovered,omitempty"`
+	// Paused means that a budget, not a person, is stopping the agent. It lasts until the agent has finished, since
+	// the stop cuts whatever it finds when it arrives.
+	Paused bool `json:"paused,omitempty"`
 
 	// Sessions holds each agent's own conversation. Current is the agent that spoke last, and so has missed nothing.
 	Sessions map[string]Session `json:"sessions,omitempty"`
 	Current  string             `json:"current,omitempty"`
+	// Unheard is the item of the oldest result of a task that the agent may not have got, or 0.
+	Unheard int `json:"unheard,omitempty"`
 
 	// Limit pauses the thread for its agent's account. Tried lists the agents that have hit one since a run last ended well.
 	Limit *api.Limit `json:"limit,omitempty"`
@@ -85,8 +90,6 @@ type Run struct {
 	Item     int    `json:"item,omitempty"`
 	Launched bool   `json:"launched,omitempty"`
 	Before   string `json:"before,omitempty"`
-	// Paused means that a budget, not a person, has stopped it.
-	Paused bool `json:"paused,omitempty"`
 
 	LastCall *api.Tokens `json:"lastCall,omitempty"`
 	Bill     api.Tokens  `json:"bill,omitzero"`
