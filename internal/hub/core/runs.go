@@ -98,8 +98,10 @@ func (s *step) runEnded(t *Thread, ended *link.RunEnded) {
 	if run == nil {
 		return
 	}
-	if run.ID != ended.Run { // a wake that became part of the open run, while the prompt was on its way
-		s.endTurn(t, ended.Status, ended.Result)
+	if run.ID != ended.Run {
+		if !run.Launched { // a wake that became part of the open run, while the prompt was on its way
+			s.endTurn(t, ended.Status, ended.Result)
+		}
 		return
 	}
 	if ended.Status == api.RunCompleted {

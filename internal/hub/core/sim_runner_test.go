@@ -175,6 +175,7 @@ func (s *station) start(order *work) (done bool) {
 		return true
 	}
 	if failure.Status == api.RunFailed && s.truth.broken {
+		s.truth.cut = "" // the work has failed in plain view, and is no longer owed
 		s.truth.excuseTaken()
 	}
 	s.emit(link.Fact{RunEnded: failure})
