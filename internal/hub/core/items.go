@@ -10,7 +10,9 @@ import (
 
 const (
 	maxTitleBytes = 1000
-	maxListed     = 100 // paths or steps of one item
+	// These bound the paths of one item, and its steps. JSON can make a text six times as long.
+	maxListed      = 100
+	maxListedBytes = 12_000
 )
 
 // item opens, changes or completes an item.
@@ -55,12 +57,23 @@ func (s *step) shrink(item *api.Item) {
 	if len(item.Input) > maxInlineTool {
 		item.Input, item.InputBlob = nil, s.body(string(item.Input), 0).Blob
 	}
-	item.Title = clip(item.Title, maxTitleBytes)
-	item.Paths = item.Paths[:min(len(item.Paths), maxListed)]
-	item.Steps = slices.Clone(item.Steps[:min(len(item.Steps), maxListed)])
+	item.Title, item.Tool = clip(item.Title, maxTitleBytes), clip(item.Tool, maxTitleBytes)
+	item.Paths = listed(item.Paths, func(path string) int { return len(path) })
+	item.Steps = slices.Clone(listed(item.Steps, func(step api.Step) int { return min(len(step.Text), maxTitleBytes) }))
 	for i := range item.Steps {
 		item.Steps[i].Text = clip(item.Steps[i].Text, maxTitleBytes)
 	}
+}
+
+// listed returns as much of a list as an item holds.
+func listed[T any](list []T, size func(T) int) []T {
+	room := maxListedBytes
+	for i, element := range list {
+		if room -= size(element); room < 0 || i == maxListed {
+			return list[:i]
+		}
+	}
+	return list
 }
 
 func (s *step) delta(t *Thread, delta api.Delta) {
