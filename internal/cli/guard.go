@@ -27,7 +27,8 @@ func (a *app) permittedMode(ctx context.Context, hub *api.Client, asked, current
 	}
 	caller, err := hub.Thread(ctx, a.caller)
 	if api.HasStatus(err, http.StatusNotFound) {
-		return asked, nil // the agent belongs to another hub
+		// The agent's process serves several threads, or another hub. This is the narrowest mode that runs commands.
+		caller.Mode = api.ModeAsk
 	} else if err != nil {
 		return "", err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func (w *watcher) failure() string {
 	t := w.thread
 	last := api.Run{Status: api.RunCompleted}
 	if len(t.Runs) > 0 {
-		last = t.Runs[len(t.Runs)-1]
+		last = *cmp.Or(w.refusal(), &t.Runs[len(t.Runs)-1])
 	}
 	switch {
 	case last.Status != api.RunCompleted && last.Error != nil:

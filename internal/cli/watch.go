@@ -138,7 +138,7 @@ func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err e
 		w.closeDialog(w.fateOf(ctx, w.dialog.request.ID))
 	}
 	queued := slices.ContainsFunc(t.Inbox, func(m api.Message) bool { return m.ID == w.message })
-	settled = t.Status == api.ThreadIdle && (!queued || t.Held)
+	settled = t.Status == api.ThreadIdle && (!queued || t.Held) || w.refusal() != nil
 	if !settled || w.owner {
 		w.announceThread(t.Settings)
 	}
@@ -166,6 +166,15 @@ func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err e
 		return false, errBudget
 	}
 	return settled, nil
+}
+
+// refusal returns the run of this command's message if that was refused. The thread's jobs may go on for long after it.
+func (w *watcher) refusal() *api.Run {
+	i := slices.IndexFunc(w.thread.Runs, func(run api.Run) bool { return run.Refused && slices.Contains(run.MessageIDs, w.message) })
+	if i < 0 {
+		return nil
+	}
+	return &w.thread.Runs[i]
 }
 
 func (w *watcher) canAsk() bool {
@@ -200,6 +209,8 @@ func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err er
 		if own {
 			on(event, w.announceRun)
 		}
+	case api.EventRunEnded:
+		on(event, func(run api.Run) { look = own && run.Refused })
 	case api.EventThreadStatus:
 		on(event, func(standing api.Standing) {
 			w.announceStanding(event.ThreadID, standing)
