@@ -4,31 +4,39 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // Commit commits all the work in a worktree of Drover's to its branch, and does nothing if there is none. It runs no
-// hooks and signs nothing. It refuses the main checkout and any branch but Drover's own.
+// hooks and signs nothing. It refuses the main checkout, unresolved conflicts, and any branch but a drover/ one or the
+// one that AddWorktree was given.
 func Commit(ctx context.Context, top, message string) error {
 	g := at(top)
-	if n, err := Uncommitted(ctx, Repo{Top: top}); err != nil || n == 0 {
+	work, err := g.peek(ctx)
+	if err != nil || len(work) == 0 {
 		return err
+	}
+	if i := slices.IndexFunc(work, func(d difference) bool { return d.index == 'U' }); i >= 0 {
+		return fmt.Errorf("%q has an unresolved conflict; resolve it and git add it first", work[i].path)
 	}
 	branch, branchErr := g.branch(ctx)
 	own, ownErr := g.run(ctx, "rev-parse", "--absolute-git-dir")
 	common, commonErr := g.commonDir(ctx)
-	if err := cmp.Or(branchErr, ownErr, commonErr); err != nil {
+	m, memoErr := g.memoOf(ctx, top)
+	if err := cmp.Or(branchErr, ownErr, commonErr, memoErr); err != nil {
 		return err
 	}
-	if own == common || !strings.HasPrefix(branch, branchPrefix) {
-		return fmt.Errorf("%q is not a worktree on a %s branch; commit there yourself", top, branchPrefix)
+	if own == common || branch == "" || branch != m.branch && !strings.HasPrefix(branch, branchPrefix) {
+		return fmt.Errorf("%q is not a worktree that Drover made, on its own branch; commit there yourself", top)
 	}
 	if _, err := g.run(ctx, "add", "--all"); err != nil {
 		return err
 	}
 	// What was staged may have been undone in the files since.
 	staged, err := g.run(ctx, "diff-index", "--cached", "--name-only", "--ignore-submodules=none", "HEAD", "--")
-	if err != nil || staged == "" {
+	merging, mergingErr := g.commitOf(ctx, "MERGE_HEAD")
+	if err := cmp.Or(err, mergingErr); err != nil || staged == "" && merging == "" {
 		return err
 	}
 	if g, err = g.asAuthor(ctx); err != nil {

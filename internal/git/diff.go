@@ -21,6 +21,22 @@ var compare = []string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--i
 // findRenames has a limit of its own, so that the user's does not count.
 var findRenames = []string{"--find-renames", "-l1000"}
 
+// BranchSpan returns the span that shows a checkout's branch against its base: from where HEAD and base last met to
+// the tree now, which is a snapshot of the files. So what base has gained since does not show. Base is a branch, tag
+// or commit.
+func BranchSpan(ctx context.Context, top, base, now string) (Span, error) {
+	g := at(top)
+	commit, err := g.need(ctx, base)
+	if err != nil {
+		return Span{}, err
+	}
+	met, err := g.ask(ctx, "merge-base", commit, "HEAD")
+	if err == nil && met == "" {
+		err = fmt.Errorf("the branch has no commit in common with %q; name another base", base)
+	}
+	return Span{met, now}, err
+}
+
 // Diff writes a patch for git apply, from the first span's Before to the last one's After. It holds only the paths
 // that some span changed, so what others did to other files between the spans stays out.
 func Diff(ctx context.Context, top string, spans []Span, w io.Writer) error {
@@ -98,23 +114,36 @@ func (g program) join(ctx context.Context, spans []Span) (Span, error) {
 	if err != nil {
 		return Span{}, err
 	}
-	var entries strings.Builder
-	for _, c := range overall {
-		if touched[c.path] {
-			fmt.Fprintf(&entries, "%s %s\t%s\x00", c.mode, c.id, c.path) // a mode of 0 removes
-		}
-	}
+	overall = slices.DeleteFunc(overall, func(c change) bool { return !touched[c.path] })
 	whole.After, err = withTempIndex(func(index string) (string, error) {
 		g := g.withIndex(index)
 		if _, err := g.run(ctx, "read-tree", whole.Before); err != nil {
 			return "", err
 		}
-		if _, err := g.feed(ctx, entries.String(), "update-index", "-z", "--index-info"); err != nil {
-			return "", err
-		}
-		return g.run(ctx, "write-tree", "--missing-ok") // a partial clone need not fetch what we will not show
+		return g.treeWith(ctx, overall)
 	})
 	return whole, err
+}
+
+// stage puts the new side of each change in the index.
+func (g program) stage(ctx context.Context, changes []change) error {
+	var entries strings.Builder
+	for _, c := range changes {
+		if c.new == absent {
+			c.new = version{"0", c.old.id} // a mode of 0 removes, and any id will do
+		}
+		fmt.Fprintf(&entries, "%s %s\t%s\x00", c.new.mode, c.new.id, c.path)
+	}
+	_, err := g.feed(ctx, entries.String(), "update-index", "-z", "--index-info")
+	return err
+}
+
+// treeWith returns the index's tree after the changes.
+func (g program) treeWith(ctx context.Context, changes []change) (string, error) {
+	if err := g.stage(ctx, changes); err != nil {
+		return "", err
+	}
+	return g.run(ctx, "write-tree", "--missing-ok") // a partial clone need not fetch what we will not read
 }
 
 // treesOf returns the spans with trees in place of commits, and fails if any is gone.
@@ -156,10 +185,31 @@ func (g program) changesIn(ctx context.Context, spans ...Span) ([]change, error)
 	return changes, nil
 }
 
-// change is a record of git's raw diff format. The mode and id are the new ones.
+// version is what a tree holds at a path.
+type version struct{ mode, id string }
+
+// absent is the version of a path that is not there.
+var absent version
+
+const (
+	executableMode = "100755"
+	submoduleMode  = "160000"
+)
+
+func newVersion(mode, id string) version {
+	if mode == "000000" {
+		return absent
+	}
+	return version{mode, id}
+}
+
+func (v version) regular() bool { return strings.HasPrefix(v.mode, "100") }
+
+// change is a record of git's raw diff format.
 type change struct {
-	path, from, mode, id string
-	status               byte
+	path, from string
+	old, new   version
+	status     byte
 }
 
 // parseRaw reads raw records from the start of fields, and returns the fields that follow them.
@@ -171,8 +221,8 @@ func parseRaw(fields []string) (changes []change, rest []string) {
 		if colon < 0 || head[colon] != ':' {
 			break
 		}
-		words := strings.Fields(head[colon:])
-		c := change{path: fields[1], mode: words[1], id: words[3], status: words[4][0]}
+		words := strings.Fields(head[colon+1:])
+		c := change{path: fields[1], old: newVersion(words[0], words[2]), new: newVersion(words[1], words[3]), status: words[4][0]}
 		if fields = fields[2:]; c.status == 'R' {
 			c.from, c.path, fields = c.path, fields[0], fields[1:]
 		}

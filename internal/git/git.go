@@ -1,7 +1,10 @@
-// Package git makes worktrees, checkpoints and diffs by calling the git program.
+// Package git makes worktrees, checkpoints, diffs, reverts, merges and archives by calling the git program.
 //
-// It never changes the user's index, branch, stash or files. What defines a repository's content (ignore rules,
-// attributes, filters) applies as the user set it; hooks, the locale and settings that change git's output do not.
+// It leaves the user's index, branch, stash and files alone, but for the files that a revert lists and the branch that a
+// merge is told to move. Each function may be called again after a crash.
+//
+// What defines a repository's content (ignore rules, attributes, filters) applies as the user set it; hooks, the locale
+// and settings that change git's output do not.
 package git
 
 import (
@@ -25,8 +28,12 @@ var settings = []string{
 	"core.safecrlf=false", "core.quotePath=true", "diff.suppressBlankEmpty=false", "submodule.recurse=false",
 }
 
-// keptVariables are the GIT_ variables that we pass on. They only say where git and its configuration are.
-var keptVariables = []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH"}
+// keptVariables are the GIT_ variables that we pass on. They only say where git and its configuration are, and how to
+// reach a remote.
+var keptVariables = []string{
+	"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH",
+	"GIT_SSH", "GIT_SSH_COMMAND", "GIT_SSH_VARIANT", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_LFS_SKIP_SMUDGE",
+}
 
 // program is git, set up to run in one folder.
 type program struct {
@@ -44,9 +51,13 @@ func at(top string) program {
 // withIndex returns git with a private index, kept in the one format that readIndex knows and trusted no further than
 // git can check it.
 func (g program) withIndex(path string) program {
-	g.env = slices.Concat(g.env, []string{"GIT_INDEX_FILE=" + path})
-	return g.with("core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false",
+	return g.withEnv("GIT_INDEX_FILE="+path).with("core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false",
 		"index.skipHash=true", "core.trustCtime=true", "core.checkStat=default")
+}
+
+func (g program) withEnv(variables ...string) program {
+	g.env = slices.Concat(g.env, variables)
+	return g
 }
 
 func (g program) with(settings ...string) program {
@@ -118,10 +129,18 @@ func (f *failure) Unwrap() error { return f.cause }
 // ask is run for a command that exits with 1 to say that there is no answer.
 func (g program) ask(ctx context.Context, args ...string) (string, error) {
 	out, err := g.run(ctx, args...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+	if exitCode(err) == 1 {
 		return "", nil
 	}
 	return out, err
+}
+
+// exitCode returns the status that git failed with, or 0 if err is no such failure.
+func exitCode(err error) int {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exit.ExitCode()
+	}
+	return 0
 }
 
 // path returns the absolute path of a file that git keeps for the checkout, such as "index".
@@ -132,6 +151,15 @@ func (g program) path(ctx context.Context, name string) (string, error) {
 // commitOf returns the id of the commit that name stands for, or "" if there is none.
 func (g program) commitOf(ctx context.Context, name string) (string, error) {
 	return g.ask(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", name+"^{commit}")
+}
+
+// need is commitOf for a name that must exist.
+func (g program) need(ctx context.Context, name string) (string, error) {
+	commit, err := g.commitOf(ctx, name)
+	if err == nil && commit == "" {
+		err = fmt.Errorf("%q: the repository has no such branch, tag or commit; check the name, or fetch it", name)
+	}
+	return commit, err
 }
 
 // branch returns the branch that is checked out, or "" if HEAD is detached.
@@ -146,6 +174,24 @@ func records(out string) []string {
 	return all[:len(all)-1]
 }
 
+// joinRecords is the reverse of records.
+func joinRecords(all []string) string {
+	if len(all) == 0 {
+		return ""
+	}
+	return strings.Join(all, "\x00") + "\x00"
+}
+
+// listed names the first few paths, for an error.
+func listed(paths []string) string {
+	const most = 5
+	text := strings.Trim(fmt.Sprintf("%q", paths[:min(most, len(paths))]), "[]")
+	if len(paths) > most {
+		text += fmt.Sprintf(" and %d more", len(paths)-most)
+	}
+	return text
+}
+
 // checkID keeps anything but an object's id out of a command.
 func checkID(id string) error {
 	if len(id) != 40 && len(id) != 64 || strings.Trim(id, "0123456789abcdef") != "" {
@@ -155,10 +201,10 @@ func checkID(id string) error {
 }
 
 // withTempIndex calls use with the path of an index that does not exist yet, and cleans up after it.
-func withTempIndex(use func(path string) (string, error)) (string, error) {
+func withTempIndex[T any](use func(path string) (T, error)) (result T, err error) {
 	dir, err := os.MkdirTemp("", "drover-index-")
 	if err != nil {
-		return "", err
+		return result, err
 	}
 	defer os.RemoveAll(dir)
 	return use(filepath.Join(dir, "index"))

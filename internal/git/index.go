@@ -6,11 +6,13 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -93,10 +95,30 @@ func (s *Snapshots) doubtful() ([]string, error) {
 
 // indexEntry is what we need of an entry of the index.
 type indexEntry struct {
-	path                     []byte
+	path, id                 []byte
+	mode                     int64
 	mtime, ctime, ctimeNanos int64
 	submodule                bool
 	unwatched                bool // assume-unchanged or skip-worktree
+}
+
+func (e indexEntry) version() version {
+	return version{strconv.FormatInt(e.mode, 8), hex.EncodeToString(e.id)}
+}
+
+// versionsIn returns what a private index holds at the wanted paths.
+func versionsIn(index string, idSize int, wanted map[string]bool) (map[string]version, error) {
+	data, err := os.ReadFile(index)
+	if err != nil {
+		return nil, err
+	}
+	versions := map[string]version{}
+	err = readIndex(data, idSize, func(e indexEntry) {
+		if wanted[string(e.path)] {
+			versions[string(e.path)] = e.version()
+		}
+	})
+	return versions, err
 }
 
 var errIndex = errors.New("the index of this workspace's checkpoints is damaged")
@@ -121,7 +143,7 @@ func readIndex(data []byte, idSize int, visit func(indexEntry)) error {
 		}
 		flags := binary.BigEndian.Uint16(data[name-2:])
 		e := indexEntry{
-			ctime: word(0), ctimeNanos: word(4), mtime: word(8),
+			id: data[stat : stat+idSize], mode: word(24), ctime: word(0), ctimeNanos: word(4), mtime: word(8),
 			submodule: word(24)&typeMask == gitlink, unwatched: flags&assumeValid != 0,
 		}
 		if flags&extended != 0 {

@@ -72,9 +72,7 @@ func explain(dir string, err error) error {
 
 // Uncommitted counts the files that differ from the last commit, untracked ones included.
 func Uncommitted(ctx context.Context, repo Repo) (n int, err error) {
-	g := at(repo.Top)
-	g.env = append(g.env, "GIT_OPTIONAL_LOCKS=0") // or git would refresh the user's index
-	changes, err := g.status(ctx)
+	changes, err := at(repo.Top).peek(ctx)
 	paths := map[string]bool{}
 	for _, c := range changes {
 		paths[c.path] = true
@@ -87,6 +85,11 @@ func Uncommitted(ctx context.Context, repo Repo) (n int, err error) {
 type difference struct {
 	path        string
 	index, file byte
+}
+
+// peek is status for the user's index, which it keeps git from refreshing.
+func (g program) peek(ctx context.Context) ([]difference, error) {
+	return g.withEnv("GIT_OPTIONAL_LOCKS=0").status(ctx)
 }
 
 func (g program) status(ctx context.Context) ([]difference, error) {

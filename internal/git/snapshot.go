@@ -3,8 +3,8 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -63,6 +63,10 @@ func (s *Snapshots) Take(ctx context.Context) (Snapshot, error) {
 	if s.tree != "" && s.checked.After(asked) {
 		return Snapshot{Tree: s.tree, Skipped: s.skipped}, nil
 	}
+	return s.takeLocked(ctx)
+}
+
+func (s *Snapshots) takeLocked(ctx context.Context) (Snapshot, error) {
 	fresh := s.tree == ""
 	snapshot, err := s.take(ctx)
 	s.tree = snapshot.Tree
@@ -120,7 +124,7 @@ func (s *Snapshots) update(ctx context.Context, paths []string, options ...strin
 		return nil
 	}
 	args := slices.Concat([]string{"update-index"}, options, []string{"-z", "--stdin"})
-	_, err := s.git.feed(ctx, strings.Join(paths, "\x00")+"\x00", args...)
+	_, err := s.git.feed(ctx, joinRecords(paths), args...)
 	return err
 }
 
@@ -156,7 +160,7 @@ func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add
 			continue
 		case d.index == 'D':
 			// If it is there it belongs, even if it is huge or ignored.
-			if committed[d.path] = s.holdsFile(d.path); !committed[d.path] {
+			if committed[d.path] = holdsFile(s.top, d.path); !committed[d.path] {
 				continue
 			}
 		case d.file == '.', committed[d.path]:
@@ -179,69 +183,52 @@ func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add
 	return add, remove, skipped
 }
 
-// holdsFile reports whether the workspace has a file or symlink at name, reached through real folders.
-func (s *Snapshots) holdsFile(name string) bool {
-	if info, err := os.Lstat(filepath.Join(s.top, name)); err != nil || info.IsDir() {
-		return false
-	}
-	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-		if info, err := os.Lstat(filepath.Join(s.top, dir)); err != nil || !info.IsDir() {
-			return false
-		}
-	}
-	return true
-}
-
 // Keep pins each tree as refs/drover/<name>/<tree>, so that git does not collect it. Empty trees, as a failed Take
-// gives, are passed over. It starts one process, and none for trees that it pinned lately under the same name.
+// gives, are passed over. The last tree should be the newest: the present HEAD is pinned with it, for HeadAt. Keep
+// starts one process, and none for trees that it pinned lately under the same name.
 func (s *Snapshots) Keep(ctx context.Context, name string, trees ...string) error {
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer s.turn.Release(1)
-	var refs []string
-	var script strings.Builder
+	refs := map[string]string{}
+	var newest string
 	for _, tree := range trees {
-		ref := "refs/drover/" + name + "/" + tree
-		if tree == "" || s.pinned[ref] || slices.Contains(refs, ref) {
+		newest = hiddenRefs + name + "/" + tree
+		if tree == "" || s.pinned[newest] {
 			continue
 		}
 		if err := checkID(tree); err != nil {
 			return err
 		}
-		refs = append(refs, ref)
-		fmt.Fprintf(&script, "update %s\x00%s\x00\x00", ref, tree)
+		refs[newest] = tree
 	}
 	if len(refs) == 0 {
 		return nil
 	}
-	if err := s.git.updateRefs(ctx, script.String(), refs); err != nil {
-		s.tree = "" // git may have collected it
-		return err
+	withHead := maps.Clone(refs)
+	if refs[newest] != "" {
+		withHead[newest+headSuffix] = "HEAD"
+	}
+	if s.git.setRefs(ctx, withHead) != nil { // there may be no commit yet
+		if err := s.git.setRefs(ctx, refs); err != nil {
+			s.tree = "" // git may have collected it
+			return err
+		}
 	}
 	if len(s.pinned) > 256 {
 		clear(s.pinned)
 	}
-	for _, ref := range refs {
+	for ref := range refs {
 		s.pinned[ref] = true
 	}
 	return nil
 }
 
-// updateRefs runs a script for git update-ref -z. Nobody else writes the refs in own, so a lock on one is stale.
-func (g program) updateRefs(ctx context.Context, script string, own []string) error {
-	g = g.with("core.logAllRefUpdates=true") // "always" would leave a log for each hidden ref
-	_, err := g.feed(ctx, script, "update-ref", "-z", "--stdin")
-	if err == nil || !strings.Contains(err.Error(), ".lock': File exists") {
-		return err
-	}
-	common, err := g.commonDir(ctx)
-	if err != nil {
-		return err
-	}
-	for _, ref := range own {
-		_ = os.Remove(filepath.Join(common, ref+".lock"))
-	}
-	_, err = g.feed(ctx, script, "update-ref", "-z", "--stdin")
-	return err
+const headSuffix = "-head"
+
+// HeadAt returns the commit that was checked out when Keep pinned tree as the newest under name, or "" if there is
+// none. Top is any checkout of the repository.
+func HeadAt(ctx context.Context, top, name, tree string) (string, error) {
+	return at(top).commitOf(ctx, hiddenRefs+name+"/"+tree+headSuffix)
 }

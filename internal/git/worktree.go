@@ -1,9 +1,7 @@
 package git
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -11,84 +9,204 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/singleflight"
 )
 
-const (
-	branchPrefix = "drover/"
-	branchRefs   = "refs/heads/" + branchPrefix
-	maxSlug      = 40
-)
-
 // WorktreeOptions says which worktree to make.
 type WorktreeOptions struct {
 	Path  string // absolute; a folder that is missing or empty
-	Title string // names the branch
-	Base  string // a branch, tag or commit to start from; HEAD if empty
+	Title string // names the branch drover/<title>, unless Branch is set
+	// Branch is the branch's exact name. One that exists is checked out as it is, and must be checked out nowhere else.
+	// A new one starts from Base, or with no Base from a remote's branch of that name if there is one.
+	Branch string
+	Base   string // a branch, tag or commit to start from; HEAD if empty
 	// Snapshot starts from the checkout's files as they are now, in place of Base: a commit on top of HEAD holds what
 	// is uncommitted or untracked.
 	Snapshot bool
+	// Files is a checkpoint's tree. The worktree gets its files, as uncommitted changes to the branch. For a fork, set
+	// Base to HeadAt of that checkpoint or, if that is empty, to the Base of the worktree that it was taken in.
+	Files string
 }
 
-// Worktree is a checkout that Drover made.
+// Worktree is a linked checkout.
 type Worktree struct {
 	Path   string
 	Branch string
-	Base   string // the id of the commit that the branch started from
+	Base   string // the id of the commit that the branch was at when the worktree was first made
+	// Notice has a line for each thing that the user would expect in the worktree and will not find. Only the call
+	// that fills the worktree gives it.
+	Notice string
 }
+
+// ErrWorktreeGone is what CheckWorktree wraps for a worktree that was removed or never finished.
+var ErrWorktreeGone = errors.New("the worktree is gone")
 
 // adding joins calls for the same path.
 var adding singleflight.Group
 
-// AddWorktree makes a worktree on a new branch, drover/<title>. A later call with the same Path gives the same worktree,
-// whatever its other options: it finishes one that a crash left half made, checks the branch out again if the folder
-// was removed, and otherwise changes nothing.
+// AddWorktree makes a worktree. From repo.Top it copies the ignored files that .worktreeinclude lists, and clones the
+// submodules that are checked out there. A sparse checkout stays sparse, and filters such as Git LFS run.
+//
+// A later call with the same Path gives the same worktree, whatever branch its options ask for: it finishes one that a
+// crash left half made, checks the branch out again if the folder was removed, and otherwise changes nothing.
 func AddWorktree(ctx context.Context, repo Repo, options WorktreeOptions) (Worktree, error) {
+	return addWorktree(ctx, repo, options, "")
+}
+
+// RecreateWorktree makes a worktree of Drover's again after it was removed, and changes nothing if it is there. It gets
+// the files of checkpoint, the last tree that Keep pinned under name, on the commit that it had then. With an empty
+// checkpoint it gets the branch as it is. A deleted branch is made again. If the branch is checked out elsewhere or has
+// moved on, it is left alone, and the result names a new one. Repo is the project's main checkout.
+func RecreateWorktree(ctx context.Context, repo Repo, path, name, checkpoint string) (Worktree, error) {
+	g := at(repo.Top)
+	m, err := g.ownMemo(ctx, path)
+	if err != nil {
+		return Worktree{}, err
+	}
+	var head string
+	if checkpoint != "" {
+		if head, err = HeadAt(ctx, repo.Top, name, checkpoint); err != nil {
+			return Worktree{}, err
+		} else if head == "" {
+			head = m.base // on a later commit, the old files would undo somebody's work
+		}
+	}
+	return addWorktree(ctx, repo, WorktreeOptions{Path: path, Files: checkpoint}, head)
+}
+
+// ownMemo is memoOf for a worktree that must be Drover's.
+func (g program) ownMemo(ctx context.Context, path string) (memo, error) {
+	m, err := g.memoOf(ctx, path)
+	if err == nil && m.branch == "" {
+		err = fmt.Errorf("%q is not a worktree that Drover made", path)
+	}
+	return m, err
+}
+
+// OpenWorktree describes the linked worktree that dir is in, and changes nothing. If Drover did not make it, Base is
+// its HEAD, and Commit, Archive and RecreateWorktree will refuse it.
+func OpenWorktree(ctx context.Context, dir string) (Worktree, error) {
+	repo, err := Inspect(ctx, dir)
+	if err != nil {
+		return Worktree{}, err
+	}
+	if _, err := adminDir(ctx, repo.Top); err != nil {
+		return Worktree{}, fmt.Errorf("%q is the main checkout, not a worktree; work in place instead", repo.Top)
+	}
+	m, err := at(repo.Top).memoOf(ctx, repo.Top)
+	if m.base == "" {
+		m.base = repo.Head
+	}
+	return Worktree{Path: repo.Top, Branch: repo.Branch, Base: m.base}, err
+}
+
+// CheckWorktree returns nil if path is the top of a whole linked worktree. It never takes a repository further up for
+// it. The error wraps ErrWorktreeGone, unless the context ended.
+func CheckWorktree(ctx context.Context, path string) error {
+	admin, err := adminDir(ctx, path)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err != nil || !exists(filepath.Join(admin, "index")) {
+		return fmt.Errorf("%w from %q", ErrWorktreeGone, path)
+	}
+	return nil
+}
+
+// adminDir returns the folder in which git keeps a linked worktree's HEAD and index.
+func adminDir(ctx context.Context, top string) (string, error) {
+	dir, err := at(top).run(ctx, "rev-parse", "--absolute-git-dir")
+	if err == nil && !exists(filepath.Join(dir, "commondir")) {
+		err = fmt.Errorf("%q is not a linked worktree", top)
+	}
+	return dir, err
+}
+
+// addWorktree puts a worktree that was lost on the commit head, if that is not empty.
+func addWorktree(ctx context.Context, repo Repo, options WorktreeOptions, head string) (Worktree, error) {
 	if !filepath.IsAbs(options.Path) {
 		return Worktree{}, fmt.Errorf("the path of a worktree must be absolute, and %q is not", options.Path)
 	}
 	options.Path = filepath.Clean(options.Path)
+	g := at(repo.Top)
+	if options.Files != "" {
+		if _, err := g.treesOf(ctx, []Span{{options.Files, options.Files}}); err != nil {
+			return Worktree{}, err
+		}
+	}
 	made, err, _ := adding.Do(options.Path, func() (any, error) {
-		w, err := register(ctx, at(repo.Top), options)
+		w, err := register(ctx, g, options, head)
 		if err != nil {
 			return Worktree{}, err
 		}
-		return w, checkOut(ctx, at(w.Path))
+		w.Notice, err = fill(ctx, repo.Top, w.Path, options.Files)
+		return w, err
 	})
 	return made.(Worktree), err
 }
 
-// register makes the branch and a worktree with no files yet.
-func register(ctx context.Context, g program, options WorktreeOptions) (Worktree, error) {
+// lock keeps Drover's other changes to the repository's worktrees and branches waiting, until the result is closed. Git
+// fails when it meets a worktree that another git is still registering.
+func (g program) lock(ctx context.Context) (*flock.Flock, error) {
 	common, err := g.commonDir(ctx)
 	if err != nil {
-		return Worktree{}, err
+		return nil, err
 	}
-	// Git fails when it meets a worktree that another git is still registering.
 	lock := flock.New(filepath.Join(common, "drover.flock"))
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return Worktree{}, fmt.Errorf("cannot lock the repository to add a worktree: %w", err)
+		return nil, fmt.Errorf("cannot lock the repository: %w", err)
+	}
+	return lock, nil
+}
+
+// register makes the branch and a worktree with no files yet.
+func register(ctx context.Context, g program, options WorktreeOptions, head string) (Worktree, error) {
+	lock, err := g.lock(ctx)
+	if err != nil {
+		return Worktree{}, err
 	}
 	defer lock.Close()
 
-	w, err := reserveBranch(ctx, g, options)
+	path := options.Path
+	m, err := g.memoOf(ctx, path)
 	if err != nil {
 		return Worktree{}, err
 	}
-	if _, err := at(w.Path).run(ctx, "symbolic-ref", "HEAD"); err == nil || hasFiles(w.Path) {
-		return w, nil
+	if m.branch != "" && exists(filepath.Join(path, ".git")) {
+		if _, err := adminDir(ctx, path); err == nil {
+			return m.worktree(), nil
+		}
 	}
-	// Clear what a crash or a removal left of this worktree. Pruning would also forget the user's on an unplugged disk.
-	_ = os.Remove(filepath.Join(w.Path, ".git"))
-	_ = syscall.Rmdir(w.Path)
-	if _, err := os.Lstat(w.Path); errors.Is(err, os.ErrNotExist) {
-		_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", w.Path)
+	switch {
+	case hasFiles(path):
+		return Worktree{}, fmt.Errorf("%q already holds files; move them, or choose another place for the worktree", path)
+	case exists(path + asideSuffix):
+		return Worktree{}, fmt.Errorf("the worktree %q is half archived; unarchive it", path)
+	case m.branch == "":
+		m, err = g.firstBranch(ctx, options)
+	default:
+		g.forget(ctx, path)
+		m, err = g.branchAt(ctx, m, head, options.Files)
 	}
-	_, err = g.run(ctx, "worktree", "add", "--quiet", "--no-checkout", w.Path, w.Branch)
-	return w, err
+	if err != nil {
+		return Worktree{}, err
+	}
+	_, err = g.run(ctx, "worktree", "add", "--quiet", "--no-checkout", path, m.branch)
+	return m.worktree(), err
+}
+
+// forget clears what a crash or a removal left of a worktree that has no files. Pruning would also forget the user's on
+// an unplugged disk.
+func (g program) forget(ctx context.Context, path string) {
+	if !hasFiles(path) {
+		_ = os.Remove(filepath.Join(path, ".git"))
+		_ = syscall.Rmdir(path)
+	}
+	if !exists(path) {
+		_, _ = g.run(ctx, "worktree", "remove", "--force", "--force", resolve(path))
+	}
 }
 
 // hasFiles reports whether dir may hold anything but a worktree's .git file.
@@ -100,104 +218,40 @@ func hasFiles(dir string) bool {
 	return len(entries) > 1 || len(entries) == 1 && (entries[0].Name() != ".git" || entries[0].IsDir())
 }
 
-// reserveBranch returns the branch that belongs to a path, creating it if it is missing. A hidden ref, made in the same
-// transaction, remembers the choice: it is named after the path and the branch, and points at the base.
-func reserveBranch(ctx context.Context, g program, options WorktreeOptions) (Worktree, error) {
-	memo := fmt.Sprintf("refs/drover/worktrees/%.10x/", sha256.Sum256([]byte(options.Path)))
-	out, err := g.run(ctx, "for-each-ref", "--format=%(refname) %(objectname)", memo, strings.TrimSuffix(branchRefs, "/"))
-	if err != nil {
-		return Worktree{}, err
+// fill gives a worktree its files, unless that was done before: the index takes its place last.
+func fill(ctx context.Context, source, top, files string) (notice string, err error) {
+	index, err := at(top).path(ctx, "index")
+	if err != nil || exists(index) {
+		return "", err
 	}
-	var name, base string
-	taken := map[string]bool{}
-	for line := range strings.Lines(out) {
-		ref, id, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
-		if rest, ok := strings.CutPrefix(ref, memo); ok {
-			name, base = rest, id
-		} else if rest, ok := strings.CutPrefix(ref, branchRefs); ok {
-			first, _, _ := strings.Cut(rest, "/")
-			taken[strings.ToLower(first)] = true
-		} else {
-			return Worktree{}, errors.New(`a branch named "drover" keeps git from making branches under drover/; rename it`)
-		}
-	}
-	if name == "" {
-		if hasFiles(options.Path) {
-			return Worktree{}, fmt.Errorf("%q already holds files; choose another place for the worktree", options.Path)
-		}
-		if base, err = startingPoint(ctx, g, options); err != nil {
-			return Worktree{}, err
-		}
-		name = slug(options.Title)
-		for n := 2; taken[name]; n++ {
-			name = fmt.Sprintf("%s-%d", slug(options.Title), n)
-		}
-	}
-	if !taken[name] {
-		script := fmt.Sprintf("create %s\x00%s\x00update %s\x00%[2]s\x00\x00", branchRefs+name, base, memo+name)
-		err = g.updateRefs(ctx, script, []string{branchRefs + name, memo + name})
-	}
-	return Worktree{Path: options.Path, Branch: branchPrefix + name, Base: base}, err
-}
-
-// checkOut fills a worktree, unless that was done before: git writes the index after the last file.
-func checkOut(ctx context.Context, g program) error {
-	index, err := g.path(ctx, "index")
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(index); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
+	draft := index + ".drover"
+	_ = os.Remove(draft)
+	_ = os.Remove(draft + ".lock")
 	_ = os.Remove(index + ".lock") // nobody but an earlier try has been here
-	_, err = g.run(ctx, "read-tree", "--reset", "-u", "HEAD")
-	return err
-}
-
-// startingPoint returns the commit that a new branch starts from.
-func startingPoint(ctx context.Context, g program, options WorktreeOptions) (string, error) {
-	name := cmp.Or(options.Base, "HEAD")
-	if options.Snapshot && name != "HEAD" {
-		return "", fmt.Errorf("a worktree starts either from %q or from the files as they are now; choose one", name)
+	g := at(top).withEnv("GIT_INDEX_FILE=" + draft)
+	tree := "HEAD"
+	if files != "" {
+		tree = files
 	}
-	commit, err := g.commitOf(ctx, name)
-	switch {
-	case err != nil:
-		return "", fmt.Errorf("cannot start from %q: %w", name, err)
-	case options.Snapshot:
-		return commitFiles(ctx, g, commit)
-	case commit != "":
-		return commit, nil
-	case name == "HEAD":
-		return "", errors.New("the repository has no commit to start a worktree from; make a first commit")
+	if _, err := g.run(ctx, "read-tree", "--reset", "-u", tree); err != nil {
+		return "", err
 	}
-	return "", fmt.Errorf("cannot start from %q: the repository has no such branch, tag or commit; check the name, or fetch it", name)
-}
-
-// commitFiles returns a commit of the checkout's files: head itself if they match it, or else a child of head.
-func commitFiles(ctx context.Context, g program, head string) (string, error) {
-	tree, err := withTempIndex(func(index string) (string, error) {
-		snapshot, err := NewSnapshots(g.dir, index).Take(ctx)
-		return snapshot.Tree, err
-	})
+	notices, err := cloneSubmodules(ctx, source, g)
 	if err != nil {
 		return "", err
 	}
-	args := []string{"commit-tree", "--no-gpg-sign", "-m", "Carry over uncommitted work", tree}
-	if head != "" {
-		if committed, err := g.run(ctx, "rev-parse", head+"^{tree}"); err != nil || committed == tree {
-			return head, err
+	if files != "" {
+		if _, err := g.run(ctx, "read-tree", "--reset", "HEAD"); err != nil {
+			return "", err
 		}
-		args = append(args, "-p", head)
 	}
-	if g, err = g.asAuthor(ctx); err != nil {
-		return "", err
+	left, err := copyIncluded(ctx, source, g)
+	if err != nil {
+		return "", fmt.Errorf("cannot copy what %s lists: %w", includeFile, err)
 	}
-	return g.run(ctx, args...)
-}
-
-// slug turns a title into lower-case words joined by hyphens.
-func slug(title string) string {
-	words := strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	return cmp.Or(strings.TrimSuffix(fmt.Sprintf("%.*s", maxSlug, strings.Join(words, "-")), "-"), "thread")
+	if len(left) > 0 {
+		notices = append(notices, fmt.Sprintf("%s lists %s, which the worktree's ignore rules do not cover. Commit a rule, and it will be copied.",
+			includeFile, listed(left)))
+	}
+	return strings.Join(notices, "\n"), os.Rename(draft, index)
 }
