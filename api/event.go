@@ -21,6 +21,9 @@ const (
 	EventThreadStatus  = "thread.status"  // Standing; the last event of the change that caused it
 	EventThreadContext = "thread.context" // TokenUsage
 	EventThreadSpent   = "thread.spent"   // Charge
+	EventThreadSeen    = "thread.seen"    // Standing
+	EventThreadDeleted = "thread.deleted" // Deletion; all its other events have left the log
+	EventInboxChanged  = "inbox.changed"  // Inbox
 	EventInboxAdded    = "inbox.added"    // Message
 	EventInboxRemoved  = "inbox.removed"  // Removal
 	EventRunStarted    = "run.started"    // Run
@@ -37,7 +40,13 @@ const (
 	EventTaskEnded     = "task.ended"     // Task
 
 	EventCheckpointCreated = "checkpoint.created" // Checkpoint
+	EventOperationEnded    = "operation.ended"    // Operation
 )
+
+// Deletion says that a thread is gone for good.
+type Deletion struct {
+	ID string `json:"id"`
+}
 
 // Removal says that a message left the inbox.
 type Removal struct {

@@ -30,14 +30,18 @@ type NewMessage struct {
 	Steer      bool    `json:"steer,omitempty" doc:"Join the open run, if there is one, instead of waiting for it"`
 	Unattended *bool   `json:"unattended,omitempty" doc:"Deny what would ask, and go on"`
 	Budget     *Budget `json:"budget,omitempty" doc:"Takes effect at once. An empty one removes the budget"`
+	Prove      *bool   `json:"prove,omitempty" doc:"Settle only after a proof of the thread's change"`
 }
 
 // NewThread is the body of POST /threads. With no text and no attachment, nothing runs yet.
 type NewThread struct {
-	Cwd   string `json:"cwd" minLength:"1" doc:"An absolute path"`
-	Here  bool   `json:"here,omitempty" doc:"Work in cwd itself, not in a new worktree"`
-	Base  string `json:"base,omitempty" doc:"The ref that the worktree starts from; by default HEAD"`
-	Title string `json:"title,omitempty" maxLength:"200"`
+	Cwd         string `json:"cwd" minLength:"1" doc:"An absolute path"`
+	Here        bool   `json:"here,omitempty" doc:"Work in cwd itself, not in a new worktree"`
+	Base        string `json:"base,omitempty" doc:"The ref that the worktree starts from; by default HEAD"`
+	Branch      string `json:"branch,omitempty" doc:"The worktree's branch, new or existing; by default named from the prompt"`
+	PullRequest int    `json:"pullRequest,omitempty" minimum:"0" doc:"Start from the head of this pull request"`
+	Title       string `json:"title,omitempty" maxLength:"200"`
+	Contest     string `json:"contest,omitempty" maxLength:"40" doc:"Any id, the same for the threads that compete at one task"`
 	NewMessage
 }
 
@@ -52,6 +56,23 @@ type Message struct {
 	CreatedAt time.Time `json:"createdAt"`
 }
 
+// Edit is the body of PATCH /threads/{id}. What it leaves out stays as it was.
+type Edit struct {
+	Title string `json:"title,omitempty" maxLength:"200"`
+	Seen  bool   `json:"seen,omitempty" doc:"Clear the unread mark"`
+}
+
+// InboxEdit is the body of PATCH /threads/{id}/inbox/{message}.
+type InboxEdit struct {
+	Text  *string `json:"text,omitempty"`
+	Place *int    `json:"place,omitempty" minimum:"0" doc:"Where in the inbox it goes, from 0"`
+}
+
+// Inbox holds all the messages that wait in a thread's inbox, in order.
+type Inbox struct {
+	Messages []Message `json:"messages"`
+}
+
 // Resume is the body of POST /threads/{id}/resume.
 type Resume struct {
 	Budget *Budget `json:"budget,omitempty" doc:"A new budget. An empty one removes the budget"`
@@ -59,8 +80,9 @@ type Resume struct {
 
 // Receipt is the result of a command. A retry with the same Idempotency-Key gets the same one.
 type Receipt struct {
-	ThreadID  string `json:"threadId"`
-	MessageID string `json:"messageId,omitempty"`
-	TaskID    string `json:"taskId,omitempty"`
-	Seq       int64  `json:"seq" doc:"The command's events all come after this"`
+	ThreadID    string `json:"threadId"`
+	MessageID   string `json:"messageId,omitempty"`
+	TaskID      string `json:"taskId,omitempty"`
+	OperationID string `json:"operationId,omitempty"`
+	Seq         int64  `json:"seq" doc:"The command's events all come after this"`
 }

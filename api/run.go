@@ -11,6 +11,8 @@ const (
 	OriginAgent    Origin = "agent" // it woke by itself
 	OriginTask     Origin = "task"
 	OriginRecovery Origin = "recovery"
+	OriginProof    Origin = "proof"
+	OriginOutside  Origin = "outside" // a watched pull request; anyone may have written the text
 )
 
 // RunStatus is how a run stands or ended.
@@ -22,6 +24,7 @@ const (
 	RunCompleted   RunStatus = "completed"
 	RunFailed      RunStatus = "failed"
 	RunInterrupted RunStatus = "interrupted"
+	RunReverted    RunStatus = "reverted" // its items stay in the timeline, and no agent is told of them
 )
 
 // Run is the work that one input causes.
@@ -32,6 +35,7 @@ type Run struct {
 	Agent          string      `json:"agent"`
 	MessageIDs     []string    `json:"messageIds,omitempty" doc:"The messages that started or steered it"`
 	Status         RunStatus   `json:"status"`
+	Was            RunStatus   `json:"was,omitempty" doc:"How a reverted run had ended"`
 	Result         string      `json:"result"`
 	ResultBlob     string      `json:"resultBlob,omitempty" doc:"Stands in for a long result"`
 	Error          *string     `json:"error"`

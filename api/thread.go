@@ -25,7 +25,7 @@ func (m Mode) Wider(other Mode) bool { return slices.Index(Modes, m) > slices.In
 // ThreadStatus is what a thread is doing.
 type ThreadStatus string
 
-// A thread is idle exactly when it has settled.
+// A thread that has settled is idle, or archived.
 const (
 	ThreadIdle      ThreadStatus = "idle"
 	ThreadPreparing ThreadStatus = "preparing" // waits for its runner, its workspace or a free slot
@@ -33,16 +33,25 @@ const (
 	ThreadWaiting   ThreadStatus = "waiting" // on jobs or tasks
 	ThreadBlocked   ThreadStatus = "blocked" // on a request, its own or a descendant's
 	ThreadLimited   ThreadStatus = "limited"
+	ThreadArchived  ThreadStatus = "archived"
 )
+
+// Settled reports whether nothing more happens without a command.
+func (s ThreadStatus) Settled() bool { return s == ThreadIdle || s == ThreadArchived }
+
+// Ports is how many ports a workspace has, from its Port on.
+const Ports = 10
 
 // Workspace is the folder that a thread works in.
 type Workspace struct {
-	Project  string `json:"project" doc:"The folder or repository that the thread belongs to"`
-	Cwd      string `json:"cwd" doc:"Where the agent runs"`
-	Worktree string `json:"worktree,omitempty" doc:"The top of the thread's own worktree, if it has one"`
-	Branch   string `json:"branch"`
-	Base     string `json:"base,omitempty" doc:"The commit that the worktree started from"`
-	Git      bool   `json:"git" doc:"Whether checkpoints and diffs work here"`
+	Project    string `json:"project" doc:"The folder or repository that the thread belongs to"`
+	Cwd        string `json:"cwd" doc:"Where the agent runs"`
+	Worktree   string `json:"worktree,omitempty" doc:"The top of the worktree that Drover made for it, if it has one"`
+	Branch     string `json:"branch"`
+	Base       string `json:"base,omitempty" doc:"The commit that the work started from"`
+	BaseBranch string `json:"baseBranch,omitempty" doc:"The branch that the work is meant for"`
+	Port       int    `json:"port,omitempty" doc:"The first of the workspace's own ten ports"`
+	Git        bool   `json:"git" doc:"Whether checkpoints and diffs work here"`
 }
 
 // Settings are the lasting properties of a thread, and the data of thread.created and thread.updated.
@@ -51,18 +60,26 @@ type Settings struct {
 	ParentID *string `json:"parentId"`
 	Agent    string  `json:"agent"`
 	Selection
-	Mode       Mode    `json:"mode" enum:"plan,ask,edits,full"`
-	Unattended bool    `json:"unattended,omitempty" doc:"What would ask is denied"`
-	Budget     *Budget `json:"budget,omitempty"`
+	Mode        Mode         `json:"mode" enum:"plan,ask,edits,full"`
+	Unattended  bool         `json:"unattended,omitempty" doc:"What would ask is denied"`
+	Budget      *Budget      `json:"budget,omitempty"`
+	Prove       bool         `json:"prove,omitempty" doc:"It settles only after a proof of its change"`
+	Contest     string       `json:"contest,omitempty" doc:"Threads with the same one compete at one task"`
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
 	Workspace
 }
 
 // Standing is the part of a thread that changes as it works, and the data of thread.status.
 type Standing struct {
-	Status    ThreadStatus `json:"status" enum:"idle,preparing,running,waiting,blocked,limited,archived"`
-	Held      bool         `json:"held,omitempty" doc:"The thread was stopped, so its inbox waits"`
-	Attention string       `json:"attention,omitempty" doc:"Why a person should look, short of a request"`
-	Limit     *Limit       `json:"limit,omitempty"`
+	Status    ThreadStatus  `json:"status" enum:"idle,preparing,running,waiting,blocked,limited,archived"`
+	Held      bool          `json:"held,omitempty" doc:"The thread was stopped, so its inbox waits"`
+	Attention string        `json:"attention,omitempty" doc:"Why a person should look, short of a request"`
+	Limit     *Limit        `json:"limit,omitempty"`
+	Unread    bool          `json:"unread,omitempty" doc:"It has settled after a run, and nobody has looked since"`
+	Operation OperationKind `json:"operation,omitempty" doc:"What is being done to its workspace"`
+	Proof     *ProofStatus  `json:"proof,omitempty"`
+	Merged    bool          `json:"merged,omitempty" doc:"Drover has merged its work, and no run has followed"`
+	RemovedAt *time.Time    `json:"removedAt,omitempty" doc:"When it was removed. Until it is deleted for good, unarchive brings it back"`
 }
 
 // ThreadSummary is a row of the list of threads.
@@ -82,6 +99,7 @@ type Thread struct {
 	Context  *TokenUsage `json:"context,omitempty" doc:"The live context meter"`
 	Spend    Spend       `json:"spend"`
 	Continue []string    `json:"continue,omitempty" doc:"The command that continues the thread in the agent's own CLI, from cwd"`
+	CanUndo  bool        `json:"canUndo,omitempty" doc:"It has a revert that can be undone"`
 	Runs     []Run       `json:"runs" doc:"The newest runs, oldest first"`
 	Tasks    []Task      `json:"tasks" doc:"The open tasks and the newest ended ones, oldest first"`
 	Jobs     []Job       `json:"jobs"`
@@ -123,15 +141,16 @@ func (s TaskStatus) Ended() bool { return s == TaskCompleted || s == TaskFailed 
 
 // Task is work delegated to a child thread.
 type Task struct {
-	ID            string     `json:"id"`
-	ThreadID      string     `json:"threadId" doc:"The parent"`
-	ChildThreadID string     `json:"childThreadId"`
-	Title         string     `json:"title"`
-	Agent         string     `json:"agent"`
-	Status        TaskStatus `json:"status"`
-	Result        string     `json:"result"`
-	ResultBlob    string     `json:"resultBlob,omitempty" doc:"Stands in for a long result"`
-	Branch        string     `json:"branch,omitempty" doc:"Where the work of a child with its own worktree is committed"`
-	CreatedAt     time.Time  `json:"createdAt"`
-	CompletedAt   *time.Time `json:"completedAt"`
+	ID            string       `json:"id"`
+	ThreadID      string       `json:"threadId" doc:"The parent"`
+	ChildThreadID string       `json:"childThreadId"`
+	Title         string       `json:"title"`
+	Agent         string       `json:"agent"`
+	Status        TaskStatus   `json:"status"`
+	Result        string       `json:"result"`
+	ResultBlob    string       `json:"resultBlob,omitempty" doc:"Stands in for a long result"`
+	Branch        string       `json:"branch,omitempty" doc:"Where the work of a child with its own worktree is committed"`
+	Proof         *ProofStatus `json:"proof,omitempty" doc:"The child's last proof, if the task asked for one"`
+	CreatedAt     time.Time    `json:"createdAt"`
+	CompletedAt   *time.Time   `json:"completedAt"`
 }

@@ -30,17 +30,20 @@ type Config struct {
 
 // Settings holds the keys that mean just what the file says.
 type Settings struct {
-	Listen       string             `json:"listen,omitempty" doc:"The hub's host and port. Port 0 picks a free one"`
-	Hosts        []string           `json:"hosts,omitempty" doc:"More names that the hub accepts in Host and Origin"`
-	DefaultAgent string             `json:"defaultAgent,omitempty" doc:"The agent of a new thread; by default the first that is installed"`
-	DefaultMode  api.Mode           `json:"defaultMode,omitempty" enum:"plan,ask,edits,full" doc:"The mode of a new thread"`
-	Allow        []string           `json:"allow,omitempty" doc:"Rules for what passes without asking"`
-	Deny         []string           `json:"deny,omitempty" doc:"Rules for what is refused in every mode"`
-	Projects     map[string]Project `json:"projects,omitempty" doc:"More rules, by the path of a project"`
-	OnLimit      []string           `json:"onLimit,omitempty" doc:"The agents to continue with when one meets a usage limit"`
-	MaxAgents    int                `json:"maxAgents,omitempty" doc:"How many agents work at once; 0 sets it from the machine's memory"`
-	IdleTimeout  time.Duration      `json:"idleTimeout,omitempty" doc:"How long an agent with nothing to do stays open"`
-	StopGrace    time.Duration      `json:"stopGrace,omitempty" doc:"How long an agent has to stop before it is ended"`
+	Listen        string             `json:"listen,omitempty" doc:"The hub's host and port. Port 0 picks a free one"`
+	Hosts         []string           `json:"hosts,omitempty" doc:"More names that the hub accepts in Host and Origin"`
+	DefaultAgent  string             `json:"defaultAgent,omitempty" doc:"The agent of a new thread; by default the first that is installed"`
+	DefaultMode   api.Mode           `json:"defaultMode,omitempty" enum:"plan,ask,edits,full" doc:"The mode of a new thread"`
+	Allow         []string           `json:"allow,omitempty" doc:"Rules for what passes without asking"`
+	Deny          []string           `json:"deny,omitempty" doc:"Rules for what is refused in every mode"`
+	Projects      map[string]Project `json:"projects,omitempty" doc:"More rules, by the path of a project"`
+	OnLimit       []string           `json:"onLimit,omitempty" doc:"The agents to continue with when one meets a usage limit"`
+	MaxAgents     int                `json:"maxAgents,omitempty" doc:"How many agents work at once; 0 sets it from the machine's memory"`
+	IdleTimeout   time.Duration      `json:"idleTimeout,omitempty" doc:"How long an agent with nothing to do stays open"`
+	StopGrace     time.Duration      `json:"stopGrace,omitempty" doc:"How long an agent has to stop before it is ended"`
+	ProofRounds   int                `json:"proofRounds,omitempty" doc:"How often an agent that must prove its work is sent what its proof lacks"`
+	WatchInterval time.Duration      `json:"watchInterval,omitempty" doc:"How often a watched pull request is looked at"`
+	KeepRemoved   time.Duration      `json:"keepRemoved,omitempty" doc:"How long a removed thread can be brought back"`
 }
 
 // Project holds the rules that count for one project, beside the general ones.
@@ -58,10 +61,13 @@ type document struct {
 
 func defaults() *Config {
 	return &Config{Settings: Settings{
-		Listen:      "127.0.0.1:7733",
-		DefaultMode: api.ModeEdits,
-		IdleTimeout: 10 * time.Minute,
-		StopGrace:   5 * time.Second,
+		Listen:        "127.0.0.1:7733",
+		DefaultMode:   api.ModeEdits,
+		IdleTimeout:   10 * time.Minute,
+		StopGrace:     5 * time.Second,
+		ProofRounds:   api.ProofRounds,
+		WatchInterval: time.Minute,
+		KeepRemoved:   7 * 24 * time.Hour,
 	}}
 }
 
@@ -136,6 +142,10 @@ func (c *Config) checkSettings(root *yamlfile.Node) error {
 		return root.At("maxAgents").Errorf("maxAgents must be 1 or more, or 0 to set it from the machine's memory")
 	case c.IdleTimeout == 0:
 		return root.At("idleTimeout").Errorf("idleTimeout must be more than 0, such as 10m")
+	case c.ProofRounds < 0:
+		return root.At("proofRounds").Errorf("proofRounds must be 0 or more")
+	case c.WatchInterval == 0:
+		return root.At("watchInterval").Errorf("watchInterval must be more than 0, such as 1m")
 	case c.StopGrace == 0:
 		return root.At("stopGrace").Errorf("stopGrace must be more than 0, such as 5s")
 	}

@@ -16,6 +16,7 @@ type Read struct {
 	Conversations bool        `json:"conversations,omitempty"` // api.ConversationList
 	Transcript    *api.Import `json:"transcript,omitempty"`    // Transcript
 	Resolve       *Resolve    `json:"resolve,omitempty"`       // the agent's name
+	Desk          *Desk       `json:"desk,omitempty"`
 
 	// For the hub.
 

@@ -66,7 +66,7 @@ func (as *agents) ask(a config.Agent, p *probe) {
 // compile is the one place where a selection meets its agent's catalog. With nothing chosen the agent is not asked.
 func (as *agents) compile(ctx context.Context, a config.Agent, selection api.Selection) (agent.Catalog, api.Applied, error) {
 	var info agent.Info
-	if selection.Model != "" || len(selection.Options) > 0 {
+	if _, alone := as.drivers[a.Driver].(agent.SelfCompiler); !alone && (selection.Model != "" || len(selection.Options) > 0) {
 		var err error
 		if info, err = as.probe(ctx, a, false); err != nil {
 			return nil, api.Applied{}, err

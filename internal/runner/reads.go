@@ -21,6 +21,8 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 	switch {
 	case read.Diff != nil:
 		return r.diff(ctx, read.Diff, w)
+	case read.Desk != nil:
+		return r.serveDesk(ctx, read.Desk, w)
 	case read.Resolve != nil:
 		found, failed := r.agents.find(ctx, read.Resolve.Agent)
 		reply, err = found.Name, failed

@@ -38,6 +38,7 @@ type runner struct {
 	folders folders
 	slots   slots
 	tools   toolPort
+	desk    desk
 	// began is signalled when a run begins.
 	began chan struct{}
 	wg    sync.WaitGroup
@@ -132,7 +133,7 @@ func (r *runner) watch() {
 			allowSleep()
 			allowSleep = nil
 		}
-		if working || r.wire.Connected() {
+		if working || r.desk.live() || r.wire.Connected() {
 			needed = time.Now()
 		}
 	}

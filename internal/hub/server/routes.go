@@ -68,6 +68,7 @@ func (s *server) routes() http.Handler {
 	stream[api.EventPage](r, "GET /log", "getLog", "Read a page of the event log", "application/json", s.logPage)
 	stream[[]api.Event](r, "GET /events", "followEvents", "Follow the log over a WebSocket, whose every message is an array of events", "application/json", s.events)
 	stream[any](r, "POST /mcp", "mcp", "Send an MCP message for an agent outside Drover", "application/json", s.mcp)
+	s.appRoutes(r)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, api.Errorf(http.StatusNotFound, "there is no route %s %.200s; %s/openapi.json lists them", r.Method, r.URL.Path, prefix))
 	})
