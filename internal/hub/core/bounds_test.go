@@ -28,7 +28,7 @@ func (s *scene) lines(format string, args ...any) string {
 }
 
 func TestAThreadHasAtMost64OpenChildren(t *testing.T) {
-	s := &scene{rig: newRig(inMemory), runner: 1}
+	s := newScene(inMemory)
 	s.lines("create p Work; p launches")
 	for i := range 64 {
 		if got := s.lines("delegate p c%d t%[1]d Work", i); !strings.Contains(got, "start claude") {
@@ -50,7 +50,7 @@ func TestAThreadHasAtMost64OpenChildren(t *testing.T) {
 // F20: the threads that wait for one reset do not all go on at once.
 func TestLimitedThreadsContinueOneByOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &scene{rig: newRig(inSQLite(t)), runner: 1}
+		s := newScene(inSQLite(t))
 		for _, id := range []string{"a", "b", "c"} {
 			s.lines("create %s Work; %[1]s launches; %[1]s hits usage reset=1m; %[1]s finishes", id)
 		}

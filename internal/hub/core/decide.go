@@ -32,6 +32,9 @@ type Input interface {
 	apply(s *step, t *Thread) error
 }
 
+// These inputs are never refused.
+var _ = []Input{Import{}, &Fact{}, RunnerUp{}, Tick{}, Stop{}, Resume{}}
+
 // Change is what inputs cause. All of it is committed together.
 type Change struct {
 	Events []Event

@@ -40,9 +40,10 @@ func describeEvent(event core.Event) string {
 		}
 		return line + quoted(", and asks for attention: ", data.Attention)
 	case api.Run:
-		if event.Type == api.EventRunStarted {
+		switch event.Type {
+		case api.EventRunStarted:
 			return fmt.Sprintf("run %d started (%s)", data.N, data.Origin)
-		} else if event.Type == api.EventRunEnded {
+		case api.EventRunEnded:
 			return fmt.Sprintf("run %d %s", data.N, data.Status) + quoted(": ", errorOf(data))
 		}
 	case api.Message:

@@ -57,7 +57,7 @@ func play(t *testing.T, script string, open func(view) disk, killing bool) strin
 	t.Helper()
 	var parts []string
 	for part := range strings.SplitSeq(strings.TrimSpace(script), "\n\n") {
-		s := &scene{rig: newRig(open), runner: 1}
+		s := newScene(open)
 		for line := range strings.SplitSeq(part, "\n") {
 			if strings.HasPrefix(line, "=>") {
 				continue
@@ -83,6 +83,8 @@ type scene struct {
 	sent   int
 	out    []string
 }
+
+func newScene(open func(view) disk) *scene { return &scene{rig: newRig(open), runner: 1} }
 
 func (s *scene) play(text string, killing bool) {
 	l := parseLine(text)
