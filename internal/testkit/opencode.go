@@ -13,6 +13,10 @@ const (
 	OpenCodeOtherModel = "acme/stub-a"         // a window of 64000
 )
 
+// BunOptimizer is the variable that switches off the optimizing compiler of OpenCode's runtime. In a process as
+// short-lived as a test's, that compiler takes a fifth of the CPU and gains nothing.
+const BunOptimizer = "BUN_JSC_useDFGJIT"
+
 const opencodeConfig = `{"autoupdate": false, "share": "disabled", "snapshot": false, "lsp": false, "formatter": false,
 "enabled_providers": ["openrouter", "acme"], "model": %[3]q, "small_model": %[3]q, "provider": {
 "openrouter": {"options": {"baseURL": "%[1]s/api/v1", "apiKey": %[2]q}, "models": {"stub/glm": {
@@ -48,8 +52,8 @@ func opencode(t testing.TB, pkg, url string) Agent {
 		a.Env["OPENCODE_"+name] = "1"
 	}
 	a.Env["npm_config_offline"] = "true"
-	// Whatever still tries to leave the machine ends at the stub.
-	a.Env["HTTP_PROXY"], a.Env["HTTPS_PROXY"], a.Env["NO_PROXY"] = url, url, "127.0.0.1,localhost"
+	a.Env[BunOptimizer] = "0"
+	fence(a, url)
 	return a
 }
 

@@ -2,7 +2,7 @@
 //
 // An adapter's test calls Run with a Subject, which declares how far the agent supports each feature. Those
 // declarations are checked against the program, and docs/support.md is written from them: run the adapter's test
-// with -update. Lab and Thread also serve an adapter's own tests.
+// with -update. Lab, Thread and Borrow also serve an adapter's own tests.
 package conformance
 
 import (
@@ -30,6 +30,8 @@ type Subject struct {
 	Bridge func(t testing.TB, url, token string) []string
 	// Features has an entry for every feature.
 	Features map[Feature]Support
+
+	shared *shared
 }
 
 // Choice is a selection, and how it shows in a request to the model.
@@ -85,6 +87,18 @@ const (
 	Limits       Feature = "Usage limits and sign-in"
 )
 
+// The features that take all of Drover, and that e2e/agents checks on every agent in docs/support.md.
+const (
+	Child      Feature = "Delegation, as child"
+	Parent     Feature = "Delegation, as parent"
+	Queue      Feature = "Queued messages"
+	HubRestart Feature = "Hub restart in mid-turn"
+	Move       Feature = "Moving to another agent and back"
+)
+
+// System lists those features.
+var System = []Feature{Child, Parent, Queue, HubRestart, Move}
+
 // cases holds the check of each feature, in the order of the table.
 var cases = []struct {
 	feature Feature
@@ -110,6 +124,7 @@ func Everything(but map[Feature]Support) map[Feature]Support {
 
 // Run checks that the subject does what it declares, and that docs/support.md says the same.
 func Run(t *testing.T, subject Subject) {
+	subject = Share(t, subject)
 	t.Run("docs", func(t *testing.T) { checkDocs(t, subject) })
 	for _, c := range cases {
 		support, declared := subject.Features[c.feature]
@@ -123,10 +138,8 @@ func Run(t *testing.T, subject Subject) {
 			check = c.check
 		}
 		if check != nil {
-			t.Run(string(c.feature), func(t *testing.T) {
-				t.Parallel()
-				check(t, subject)
-			})
+			t.Run(string(c.feature), func(t *testing.T) { check(t, subject) })
 		}
 	}
+	t.Run("Close", func(t *testing.T) { checkClose(t, subject) })
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/drover-dev/drover/internal/testkit"
@@ -15,37 +16,55 @@ import (
 
 var update = flag.Bool("update", false, "rewrite this agent's part of docs/support.md")
 
+// onePage keeps two subjects from rewriting the page at once.
+var onePage sync.Mutex
+
 const pageTop = `# What each agent supports
 
 Every "yes" is a test of the real program, at the version named below, against Drover's stub model. No live model is
-involved. Where an agent differs, its section says what happens instead.
+involved. Where an agent differs, its section says what happens instead. [Agents](agents.md) tells how to set each up.
 
-<!-- Generated from each adapter's conformance test: go test ./internal/agent/NAME -run Conformance -update -->
+<!-- Generated from each adapter's conformance test: go test ./internal/agent/NAME -run Conformance -update
+     The last five rows are checked in e2e/agents. -->
 
 `
 
 // checkDocs compares the subject's section, and the table, with the page. The other agents' sections are taken from
 // the page itself, so that each adapter's test stands alone.
 func checkDocs(t *testing.T, subject Subject) {
-	path := filepath.Join(testkit.Root(), "docs", "support.md")
-	page, err := os.ReadFile(path)
-	if err != nil && !*update {
-		t.Fatal(err)
-	}
-	sections := map[string]string{}
-	for _, section := range strings.Split(string(page), "\n## ")[1:] {
-		name, body, _ := strings.Cut(section, "\n")
-		sections[name] = strings.TrimSpace(body)
-	}
+	onePage.Lock()
+	defer onePage.Unlock()
+	page, sections := readPage(t)
 	sections[subject.Name] = section(subject)
 	want := render(sections)
 	if *update {
-		if err := os.WriteFile(path, []byte(want), 0o644); err != nil {
+		if err := os.WriteFile(pagePath, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
-	} else if want != string(page) {
+	} else if want != page {
 		t.Errorf("docs/support.md is out of date for %s; run this test with -update", subject.Name)
 	}
+}
+
+var pagePath = filepath.Join(testkit.Root(), "docs", "support.md")
+
+func readPage(t *testing.T) (page string, sections map[string]string) {
+	data, err := os.ReadFile(pagePath)
+	if err != nil && !*update {
+		t.Fatal(err)
+	}
+	sections = map[string]string{}
+	for _, section := range strings.Split(string(data), "\n## ")[1:] {
+		name, body, _ := strings.Cut(section, "\n")
+		sections[name] = strings.TrimSpace(body)
+	}
+	return string(data), sections
+}
+
+// Documented returns the sorted names of the agents in docs/support.md.
+func Documented(t *testing.T) []string {
+	_, sections := readPage(t)
+	return slices.Sorted(maps.Keys(sections))
 }
 
 func bullet(feature Feature) string { return fmt.Sprintf("\n- **%s:** ", feature) }
@@ -74,6 +93,9 @@ func render(sections map[string]string) string {
 			}
 		}
 		b.WriteString("\n")
+	}
+	for _, feature := range System {
+		fmt.Fprintf(&b, "| %s |%s\n", feature, strings.Repeat(" yes |", len(names)))
 	}
 	for _, name := range names {
 		fmt.Fprintf(&b, "\n## %s\n\n%s\n", name, sections[name])

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"math"
 	"slices"
 
 	"github.com/drover-dev/drover/api"
@@ -100,6 +101,11 @@ type Spent struct {
 	Own, Subagents api.Tokens
 	CostUSD        float64
 	Partial        bool
+}
+
+// Like reports whether two bills are the same, but for rounding.
+func (s Spent) Like(other Spent) bool {
+	return s.Own == other.Own && math.Abs(s.CostUSD-other.CostUSD) < 1e-9
 }
 
 // Spent adds up the usage.

@@ -4,12 +4,15 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
 	"github.com/drover-dev/drover/internal/process"
+	"github.com/drover-dev/drover/internal/stub"
 	"github.com/drover-dev/drover/internal/testkit"
 )
 
@@ -25,14 +28,21 @@ type Lab struct {
 	Custom []api.Model
 
 	known  []api.Model // once probed
-	owners sync.Map    // the process that reported each item id
+	owners *sync.Map   // the process that reported each item id
 }
 
 // NewLab serves a stub script, which is YAML.
 func NewLab(t *testing.T, subject Subject, script string) *Lab {
 	t.Helper()
-	l := &Lab{T: t, Subject: subject, Model: testkit.Model(t, script), Cwd: testkit.Dir(t)}
-	l.Agent = subject.Agent(t, l.Model.URL)
+	model := testkit.Model(t, script)
+	l := newLab(t, subject, model.URL)
+	l.Model = model
+	return l
+}
+
+func newLab(t *testing.T, subject Subject, url string) *Lab {
+	t.Helper()
+	l := &Lab{T: t, Subject: subject, Cwd: testkit.Dir(t), Agent: subject.Agent(t, url), owners: &sync.Map{}}
 	keeper, err := process.NewKeeper(t.TempDir())
 	l.Must(err)
 	t.Cleanup(keeper.Close)
@@ -88,4 +98,11 @@ func (l *Lab) Write(name, content string) string {
 func (l *Lab) Exists(name string) bool {
 	_, err := os.Stat(filepath.Join(l.Cwd, name))
 	return err == nil
+}
+
+// Recalls reports whether the model was given an earlier prompt along with a later one.
+func (l *Lab) Recalls(later, earlier string) bool {
+	return slices.ContainsFunc(l.Model.AwaitInput(later).Messages, func(m stub.Message) bool {
+		return m.Role == stub.RoleUser && strings.Contains(m.Text, earlier)
+	})
 }

@@ -44,7 +44,7 @@ func (a attempt) check(th *Thread) {
 }
 
 func checkApprovals(t *testing.T, s Subject) {
-	th := NewLab(t, s, attempts).Thread(api.ModeAsk)
+	th := Borrow(t, s, api.ModeAsk, attempts)
 	for _, a := range []attempt{
 		{api.ModeAsk, "EDIT a.txt", api.Deny, false},
 		{api.ModeAsk, "EDIT b.txt", api.Allow, true},
@@ -63,7 +63,7 @@ func checkApprovals(t *testing.T, s Subject) {
 }
 
 func checkPlanMode(t *testing.T, s Subject) {
-	th := NewLab(t, s, attempts).Thread(api.ModePlan)
+	th := Borrow(t, s, api.ModePlan, attempts)
 	attempt{api.ModePlan, "EDIT a.txt", "", false}.check(th)
 	th.Send("RUN b.txt") // refused at once, or by the person
 	th.Expect(!th.Exists("b.txt"), "a command ran in plan mode without leave")
@@ -72,7 +72,7 @@ func checkPlanMode(t *testing.T, s Subject) {
 }
 
 func checkRules(t *testing.T, s Subject) {
-	th := NewLab(t, s, attempts).Thread(api.ModeAsk)
+	th := Borrow(t, s, api.ModeAsk, attempts)
 	th.Policy.Allow, th.Policy.Deny = []string{"touch allowed*"}, []string{"touch denied*", "edit(./secret.txt)"}
 	for _, a := range []attempt{
 		{api.ModeAsk, "RUN allowed.txt", "", true},
@@ -85,9 +85,9 @@ func checkRules(t *testing.T, s Subject) {
 	}
 }
 
+// checkQuestions is in mode full, since even there a question is for a person.
 func checkQuestions(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules: [{replies: [{tools: [{ask: {question: "Which colour?", options: [Red, Blue]}}]}, "Heard {{result}}"]}]`)
-	th := l.Thread(api.ModeFull) // even here a question is for a person
+	th := Borrow(t, s, api.ModeFull, `rules: [{replies: [{tools: [{ask: {question: "Which colour?", options: [Red, Blue]}}]}, "Heard {{result}}"]}]`)
 	th.Decide = func(api.Request) api.Answer { return api.Answer{Decision: api.Allow, Answers: []string{"Mauve"}} }
 	facts := th.Send("ASK")
 	requests := facts.Requests()
@@ -95,13 +95,13 @@ func checkQuestions(t *testing.T, s Subject) {
 		t.Fatalf("it asked %+v", requests)
 	}
 	q := requests[0].Questions[0]
-	l.Expect(q.Text == "Which colour?" && len(q.Options) == 2 && q.Options[1].Label == "Blue", "the question is %+v", q)
-	l.Expect(strings.Contains(facts.Ended().Result, "Mauve"), "the model did not get the answer: %+v", facts.Ended())
+	th.Expect(q.Text == "Which colour?" && len(q.Options) == 2 && q.Options[1].Label == "Blue", "the question is %+v", q)
+	th.Expect(strings.Contains(facts.Ended().Result, "Mauve"), "the model did not get the answer: %+v", facts.Ended())
 }
 
 func checkPlans(t *testing.T, s Subject) {
 	// An agent may want the plan in a file first. Once it is accepted, the agent goes on by itself or is told to.
-	l := NewLab(t, s, `rules:
+	th := Borrow(t, s, api.ModePlan, `rules:
 - regexp: true
   result: 'there is no file at (\S+\.md)'
   replies:
@@ -111,15 +111,14 @@ func checkPlans(t *testing.T, s Subject) {
   - Done.
 - {input: PROPOSE, replies: [{tools: [{plan: "1. Paint it."}]}, {tools: [{write: {path: paint.txt, content: "red\n"}}]}, Done.]}
 - {replies: [{tools: [{write: {path: paint.txt, content: "red\n"}}]}, Done.]}`)
-	th := l.Thread(api.ModePlan)
 	for _, decision := range []api.Decision{api.Deny, api.Allow} {
 		th.Decide = Always(decision)
 		facts := th.Send("PROPOSE")
 		requests := facts.Requests()
-		l.Expect(len(requests) == 1 && requests[0].Kind == api.RequestPlan && strings.Contains(requests[0].Detail, "Paint it"),
+		th.Expect(len(requests) == 1 && requests[0].Kind == api.RequestPlan && strings.Contains(requests[0].Detail, "Paint it"),
 			"%s: it asked %+v", decision, requests)
-		l.Expect(slices.ContainsFunc(facts.Texts(api.ItemPlan), func(text string) bool { return strings.Contains(text, "Paint it") }),
+		th.Expect(slices.ContainsFunc(facts.Texts(api.ItemPlan), func(text string) bool { return strings.Contains(text, "Paint it") }),
 			"%s: the plans are %+v", decision, facts.Items(api.ItemPlan))
-		l.Expect(l.Exists("paint.txt") == (decision == api.Allow), "%s: the file exists: %t", decision, l.Exists("paint.txt"))
+		th.Expect(th.Exists("paint.txt") == (decision == api.Allow), "%s: the file exists: %t", decision, th.Exists("paint.txt"))
 	}
 }

@@ -18,23 +18,22 @@ import (
 )
 
 func checkSteer(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules:
+	th := Borrow(t, s, api.ModeFull, `rules:
 - {input: TURN, replies: [Turned.]}
 - {input: BEGIN, replies: [{gate: working, tools: [{shell: "echo step"}]}, Straight on.]}`)
-	th := l.Thread(api.ModeFull)
 	run := th.Start(agent.Prompt{Text: "BEGIN"})
-	l.Model.AwaitGate("working")
-	l.Must(th.Session.Steer(l.Context(), run, "message-1", agent.Prompt{Text: "TURN"}))
-	l.Model.Open("working")
+	th.Model.AwaitGate("working")
+	th.Must(th.Session.Steer(th.Context(), run, "message-1", agent.Prompt{Text: "TURN"}))
+	th.Model.Open("working")
 	facts := th.End()
-	l.Expect(facts.Completed("Turned."), "the run ended as %+v", facts.Ended())
-	l.Expect(facts.Has(func(f link.Fact) bool { return f.Steered == "message-1" }), "Steered did not come before the end")
+	th.Expect(facts.Completed("Turned."), "the run ended as %+v", facts.Ended())
+	th.Expect(facts.Has(func(f link.Fact) bool { return f.Steered == "message-1" }), "Steered did not come before the end")
 	th.Finish()
 
-	l.Must(th.Session.Steer(l.Context(), run, "message-2", agent.Prompt{Text: "TOO LATE"}))
+	th.Must(th.Session.Steer(th.Context(), run, "message-2", agent.Prompt{Text: "TOO LATE"}))
 	facts = th.Say("TURN AGAIN", "Turned.")
-	l.Expect(!facts.Has(func(f link.Fact) bool { return f.Steered != "" }), "a run that was over was steered")
-	l.Expect(!strings.Contains(string(l.Model.AwaitInput("TURN AGAIN").Body), "TOO LATE"), "the late message reached the model")
+	th.Expect(!facts.Has(func(f link.Fact) bool { return f.Steered != "" }), "a run that was over was steered")
+	th.Expect(!strings.Contains(string(th.Model.AwaitInput("TURN AGAIN").Body), "TOO LATE"), "the late message reached the model")
 }
 
 // Pipe makes a named pipe in the workspace. Opened waits until a command has it open for writing, and closed until
@@ -71,26 +70,24 @@ func (l *Lab) Pipe(name string) (opened, closed func()) {
 
 func checkStop(t *testing.T, s Subject) {
 	// An agent may send a stopped prompt again together with the next, so the later prompts come first.
-	l := NewLab(t, s, `rules:
-- {input: LEAVE, replies: [{tools: [{shell: "tail -f /dev/null > second"}]}]}
+	th := Borrow(t, s, api.ModeFull, `rules:
 - {input: NEXT, replies: [Fine.]}
 - {input: REQUEST, replies: [{tools: [{shell: "touch stopped.txt"}]}]}
 - {input: COMMAND, replies: [{tools: [{shell: "tail -f /dev/null > first"}]}]}
 - {input: STREAM, replies: [{chunks: ["Half ", {gate: never, text: "a reply."}]}]}`)
-	th := l.Thread(api.ModeFull)
 	stop := func(during string) {
 		t.Helper()
-		l.Must(th.Session.Interrupt())
+		th.Must(th.Session.Interrupt())
 		end := th.End().Ended()
-		l.Expect(end.Status == api.RunInterrupted, "stopped during %s, the run ended as %+v", during, end)
+		th.Expect(end.Status == api.RunInterrupted, "stopped during %s, the run ended as %+v", during, end)
 		th.Finish()
 	}
 
 	th.Start(agent.Prompt{Text: "STREAM"})
-	l.Model.AwaitGate("never")
+	th.Model.AwaitGate("never")
 	stop("a reply")
 
-	started, ended := l.Pipe("first")
+	started, ended := th.Pipe("first")
 	th.Start(agent.Prompt{Text: "COMMAND"})
 	started()
 	stop("a command")
@@ -101,13 +98,16 @@ func checkStop(t *testing.T, s Subject) {
 		th.Start(agent.Prompt{Text: "REQUEST"})
 		asked := th.Await("a request", func(f link.Fact) bool { return f.Asked != nil }).Requests()[0]
 		stop("a request")
-		l.Must(th.Session.Answer(asked.ID, api.Answer{Decision: api.Allow}))
+		th.Must(th.Session.Answer(asked.ID, api.Answer{Decision: api.Allow}))
 		th.Policy.Mode = api.ModeFull
 	}
 	th.Say("NEXT", "Fine.")
-	l.Expect(!l.Exists("stopped.txt"), "an answer after the stop ran the command")
+	th.Expect(!th.Exists("stopped.txt"), "an answer after the stop ran the command")
+}
 
-	started, ended = l.Pipe("second")
+func checkClose(t *testing.T, s Subject) {
+	th := Borrow(t, s, api.ModeFull, `rules: [{replies: [{tools: [{shell: "tail -f /dev/null > pipe"}]}]}]`)
+	started, ended := th.Pipe("pipe")
 	th.Start(agent.Prompt{Text: "LEAVE"})
 	started()
 	th.Close()
@@ -115,58 +115,55 @@ func checkStop(t *testing.T, s Subject) {
 }
 
 func checkErrors(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules:
+	th := Borrow(t, s, api.ModeEdits, `rules:
 - {input: NEXT, replies: [Fine.]}
 - {input: MISSING, replies: [{error: 404}]}
 - {input: BAD, replies: [{error: {status: 400, message: the request is odd}}]}`)
-	th := l.Thread(api.ModeEdits)
 	facts := th.Send("BAD")
 	end := facts.Ended()
-	l.Expect(end.Status == api.RunFailed && strings.Contains(end.Error, "the request is odd") && end.Limit == nil, "a 400 ended as %+v", end)
-	l.Expect(facts.Spent().Calls == 0 && facts.Spent().Own.Total() == 0, "U3: no call finished, yet it spent %+v", facts.Spent())
+	th.Expect(end.Status == api.RunFailed && strings.Contains(end.Error, "the request is odd") && end.Limit == nil, "a 400 ended as %+v", end)
+	th.Expect(facts.Spent().Calls == 0 && facts.Spent().Own.Total() == 0, "U3: no call finished, yet it spent %+v", facts.Spent())
 	end = th.Send("MISSING").Ended()
-	l.Expect(end.Status == api.RunFailed && end.Limit == nil, "a 404 ended as %+v", end)
+	th.Expect(end.Status == api.RunFailed && end.Limit == nil, "a 404 ended as %+v", end)
 	th.Say("NEXT", "Fine.")
 }
 
 func checkRetries(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules:
+	th := Borrow(t, s, api.ModeEdits, `rules:
 - {input: CUT, replies: [{chunks: ["Whole ", {cut: 1, gate: cut, text: answer.}]}]}
 - {input: BUSY, replies: [{error: {status: 500, times: 1}, text: Recovered.}]}`)
-	th := l.Thread(api.ModeEdits)
 	th.Say("BUSY", "Recovered.")
 
 	th.Start(agent.Prompt{Text: "CUT"})
 	facts := th.Await("text that will be abandoned", func(f link.Fact) bool { return f.Delta != nil })
-	l.Model.Open("cut")
+	th.Model.Open("cut")
 	facts = append(facts, th.End()...)
-	l.Expect(facts.Ended().Result == "Whole answer.", "the run ended as %+v", facts.Ended())
-	l.Expect(slices.Equal(facts.Texts(api.ItemMessage), []string{"Whole answer."}), "the messages are %q", facts.Texts(api.ItemMessage))
-	l.Expect(len(facts.Items(api.ItemNotice)) > 0, "no notice tells of the retry")
+	th.Expect(facts.Ended().Result == "Whole answer.", "the run ended as %+v", facts.Ended())
+	th.Expect(slices.Equal(facts.Texts(api.ItemMessage), []string{"Whole answer."}), "the messages are %q", facts.Texts(api.ItemMessage))
+	th.Expect(len(facts.Items(api.ItemNotice)) > 0, "no notice tells of the retry")
 }
 
 const twoPrompts = `rules:
-- {first: FIRST, input: SECOND, replies: [I remember.]}
+- {input: SECOND, replies: [I remember.]}
 - {input: FIRST, replies: [Noted.]}`
 
 func checkResume(t *testing.T, s Subject) {
-	l := NewLab(t, s, twoPrompts)
-	th := l.Thread(api.ModeEdits)
+	th := Borrow(t, s, api.ModeEdits, twoPrompts)
 	first := th.Say("FIRST", "Noted.")
 	id := th.Resume.ID
-	l.Expect(id != "", "no Session came")
+	th.Expect(id != "", "no Session came")
 	th.Close()
 
 	second := th.Say("SECOND", "I remember.")
-	l.Expect(th.Resume.ID == id, "the conversation %s became %s", id, th.Resume.ID)
-	l.Expect(slices.Equal(second.Texts(api.ItemMessage), []string{"I remember."}), "it replayed %q", second.Texts(api.ItemMessage))
-	l.Expect(second.Spent().Own == first.Spent().Own, "two like calls spent %+v and %+v", first.Spent(), second.Spent())
-	th.Close()
+	th.Expect(th.Resume.ID == id && th.Recalls("SECOND", "FIRST"), "the conversation %s became %s, or lost its history", id, th.Resume.ID)
+	th.Expect(slices.Equal(second.Texts(api.ItemMessage), []string{"I remember."}), "it replayed %q", second.Texts(api.ItemMessage))
+	th.Expect(second.Spent().Like(first.Spent()), "two like calls spent %+v and %+v", first.Spent(), second.Spent())
 
 	// An id of the right shape that the agent never gave out.
-	th.Resume = link.Session{ID: id[:len(id)-6] + "000000"}
-	err := th.Apply()
-	l.Expect(errors.Is(err, agent.ErrSessionLost), "resuming an unknown conversation: %v", err)
+	lost := th.Thread(api.ModeEdits)
+	lost.Resume = link.Session{ID: id[:len(id)-6] + "000000"}
+	err := lost.Apply()
+	th.Expect(errors.Is(err, agent.ErrSessionLost), "resuming an unknown conversation: %v", err)
 }
 
 func checkImport(t *testing.T, s Subject) {
@@ -187,7 +184,7 @@ func checkImport(t *testing.T, s Subject) {
 	l.Expect(len(list) == 1 && list[0].ID == id && list[0].Cwd == l.Cwd && list[0].Title != "", "the conversations are %+v", list)
 	copied.Say("SECOND", "I remember.")
 	copied.Close()
-	l.Expect(copied.Resume.ID != id && !copied.Resume.Fork, "the copy is %+v", copied.Resume)
+	l.Expect(copied.Resume.ID != id && !copied.Resume.Fork && l.Recalls("SECOND", "FIRST"), "the copy is %+v", copied.Resume)
 
 	transcript, err := importer.Transcript(l.Program, id)
 	l.Must(err)
@@ -202,24 +199,24 @@ func checkModelOptions(t *testing.T, s Subject) {
 	if len(s.Choices) < 2 {
 		t.Fatal("the subject needs two Choices")
 	}
-	l := NewLab(t, s, `rules: [{first: CHOICE-A, replies: [Done.]}]`)
-	info, err := s.Driver.Probe(l.Context(), l.Program)
-	l.Must(err)
-	l.Expect(info.Problem == "" && info.Version != "" && len(info.Models) > 0, "Probe says %+v", info)
+	th := Borrow(t, s, api.ModeEdits, `rules: [{replies: [Done.]}]`)
+	info, err := s.Driver.Probe(th.Context(), th.Program)
+	th.Must(err)
+	th.Expect(info.Problem == "" && info.Version != "" && len(info.Models) > 0, "Probe says %+v", info)
 	if _, alone := s.Driver.(agent.SelfCompiler); !alone {
-		l.known = info.Models
+		th.known = info.Models
 	}
 
-	th := l.Thread(api.ModeEdits)
 	for i, choice := range s.Choices {
 		prompt := "CHOICE-" + string(rune('A'+i))
 		th.Selection = choice.Selection
 		th.Say(prompt, "Done.")
-		sent := l.Model.AwaitInput(prompt)
-		l.Expect(sent.Model == choice.Model, "%+v asked for the model %s", choice.Selection, sent.Model)
+		th.Expect(th.Recalls(prompt, "CHOICE-A"), "%+v lost the conversation", choice.Selection)
+		sent := th.Model.AwaitInput(prompt)
+		th.Expect(sent.Model == choice.Model, "%+v asked for the model %s", choice.Selection, sent.Model)
 		for path, want := range choice.Body {
 			got := gjson.GetBytes(sent.Body, path).String()
-			l.Expect(got == want, "%+v sent %s = %q, not %q", choice.Selection, path, got, want)
+			th.Expect(got == want, "%+v sent %s = %q, not %q", choice.Selection, path, got, want)
 		}
 	}
 }

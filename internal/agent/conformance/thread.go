@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
+	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/link"
 	"github.com/drover-dev/drover/internal/rules"
 )
@@ -18,6 +20,7 @@ import (
 // Set its fields before the first prompt, which starts the agent.
 type Thread struct {
 	*Lab
+	ID        string
 	Session   agent.Session // nil while no process runs
 	Policy    rules.Policy
 	Selection api.Selection
@@ -32,7 +35,9 @@ type Thread struct {
 	policy   atomic.Pointer[rules.Policy] // as of the last prompt
 	emitting atomic.Bool
 	runs     int
-	read     int // how many facts the test has waited past
+	working  bool // the test has not waited past the Finished of its last prompt
+	read     int  // how many facts the test has waited past
+	logged   int  // how many a failure need not show
 
 	mu      sync.Mutex // covers the fields below
 	facts   Facts
@@ -42,20 +47,26 @@ type Thread struct {
 
 // Thread returns a new conversation in the lab's workspace. It denies every request until Decide is changed.
 func (l *Lab) Thread(mode api.Mode) *Thread {
-	th := &Thread{
-		Lab: l, Selection: l.Subject.Selection, Decide: Always(api.Deny), arrived: make(chan struct{}),
-		Policy: rules.Policy{Mode: mode, Workspace: l.Cwd, Cwd: l.Cwd, Home: l.T.TempDir()},
-	}
+	th := &Thread{Lab: l, ID: rand.Text(), arrived: make(chan struct{})}
+	th.reset(mode)
 	l.T.Cleanup(func() {
-		th.Close()
-		if l.T.Failed() {
-			for _, f := range th.facts[max(0, len(th.facts)-60):] {
-				line, _ := json.Marshal(f)
-				l.T.Logf("fact: %.500s", line)
-			}
+		if th.Close(); l.T.Failed() {
+			th.logFacts()
 		}
 	})
 	return th
+}
+
+func (th *Thread) reset(mode api.Mode) {
+	th.Selection, th.Decide, th.logged = th.Subject.Selection, Always(api.Deny), th.read
+	th.Policy = rules.Policy{Mode: mode, Workspace: th.Cwd, Cwd: th.Cwd, Home: th.T.TempDir()}
+}
+
+func (th *Thread) logFacts() {
+	for th.logged = max(th.logged, len(th.facts)-60); th.logged < len(th.facts); th.logged++ {
+		line, _ := json.Marshal(th.facts[th.logged])
+		th.T.Logf("fact: %.500s", line)
+	}
 }
 
 // Always gives every request the same decision.
@@ -76,10 +87,12 @@ func (th *Thread) Apply() error {
 		th.Close()
 	}
 	th.mu.Lock()
-	th.order = newOrder(&th.owners, th.Tools.Token)
+	th.order = newOrder(th.owners, th.Tools.Token)
 	th.mu.Unlock()
+	program := th.Program
+	program.Env = append(slices.Clone(program.Env), home.ThreadVariable+"="+th.ID)
 	session, err := th.Subject.Driver.Start(th.Context(), agent.Spec{
-		Program: th.Program, Thread: fmt.Sprintf("thread-%p", th), Cwd: th.Cwd, Resume: th.Resume, Mode: th.Policy.Mode,
+		Program: program, Thread: th.ID, Cwd: th.Cwd, Resume: th.Resume, Mode: th.Policy.Mode,
 		Applied: applied, Catalog: catalog, Tools: th.Tools, Emit: th.emit,
 		Judge: func(call agent.Call) agent.Ruling { return th.policy.Load().Judge(call) },
 	})
@@ -92,12 +105,13 @@ func (th *Thread) Apply() error {
 }
 
 func (th *Thread) emit(f link.Fact) {
-	if th.emitting.Swap(true) {
-		th.T.Error("two calls of Emit overlap")
-	}
+	overlaps := th.emitting.Swap(true)
 	defer th.emitting.Store(false)
 	th.mu.Lock()
 	defer th.mu.Unlock()
+	if overlaps {
+		th.T.Error("two calls of Emit overlap")
+	}
 	if err := th.order.take(f); err != nil {
 		th.T.Errorf("fact %d: %v", len(th.facts), err)
 	}
@@ -123,7 +137,7 @@ func (th *Thread) Close() {
 	default:
 		th.T.Error("Close returned before Done")
 	}
-	th.Session = nil
+	th.Session, th.working = nil, false
 	th.mu.Lock()
 	defer th.mu.Unlock()
 	th.order.gone = true
@@ -139,6 +153,7 @@ func (th *Thread) Start(prompt agent.Prompt) string {
 	th.T.Helper()
 	th.Must(th.Apply())
 	th.runs++
+	th.working = true
 	run := fmt.Sprintf("run-%d", th.runs)
 	th.mu.Lock()
 	th.order.prompting = run
@@ -181,6 +196,7 @@ func (th *Thread) Await(what string, match func(link.Fact) bool) Facts {
 
 // follow does what the runner does about a fact.
 func (th *Thread) follow(f link.Fact) {
+	th.working = th.working && !f.Finished
 	if f.Session != nil {
 		th.Resume = *f.Session
 	}
@@ -193,6 +209,13 @@ func (th *Thread) follow(f link.Fact) {
 		th.policy.Store(new(th.Policy))
 	}
 	th.Must(th.Session.Answer(f.Asked.ID, answer))
+}
+
+// History returns all the facts so far.
+func (th *Thread) History() Facts {
+	th.mu.Lock()
+	defer th.mu.Unlock()
+	return slices.Clone(th.facts)
 }
 
 // End waits for the next run to end.

@@ -13,14 +13,14 @@ import (
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
+	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/link"
 )
 
 func checkSubagents(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules:
+	th := Borrow(t, s, api.ModeAsk, `rules:
 - {input: ERRAND, replies: [{tools: [{shell: "touch escaped.txt"}]}, {text: REPORT, usage: {prompt: 50000, completion: 70}}]}
 - {input: DELEGATE, replies: [{tools: [{subagent: {prompt: ERRAND, description: Run an errand}}]}, Done.]}`)
-	th := l.Thread(api.ModeAsk)
 	th.Decide = func(r api.Request) api.Answer {
 		if r.Action == api.ActionCommand {
 			return api.Answer{Decision: api.Deny}
@@ -30,43 +30,43 @@ func checkSubagents(t *testing.T, s Subject) {
 	facts := th.Say("DELEGATE", "Done.")
 
 	asked := slices.ContainsFunc(facts.Requests(), func(r api.Request) bool { return strings.Contains(r.Title, "touch escaped.txt") })
-	l.Expect(asked && !l.Exists("escaped.txt"), "the subagent escaped the mode; it asked %+v", facts.Requests())
+	th.Expect(asked && !th.Exists("escaped.txt"), "the subagent escaped the mode; it asked %+v", facts.Requests())
 	subagents := facts.Items(api.ItemSubagent)
 	if len(subagents) != 1 || subagents[0].Status != api.ItemCompleted || !strings.Contains(subagents[0].Text, "REPORT") {
 		t.Fatalf("the subagents are %+v", subagents)
 	}
 	command := facts.Tool(api.ActionCommand)
-	l.Expect(command.ParentID == subagents[0].ID, "its command is %+v", command)
+	th.Expect(command.ParentID == subagents[0].ID, "its command is %+v", command)
 	if spent := facts.Spent(); s.Features[Usage].Instead == "" {
-		l.Expect(spent.Calls == 2 && spent.Own == api.Tokens{InputTokens: 200, OutputTokens: 20} &&
+		th.Expect(spent.Calls == 2 && spent.Own == api.Tokens{InputTokens: 200, OutputTokens: 20} &&
 			spent.Subagents == api.Tokens{InputTokens: 50100, OutputTokens: 80}, "it spent %+v", spent)
 	}
 }
 
 func checkJobs(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules:
+	th := Borrow(t, s, api.ModeFull, `rules:
 - {input: SERVE, replies: [{tools: [{shell: "tail -f /dev/null > server", background: true}]}, Serving.]}
 - {input: BUILD, replies: [{tools: [{shell: "until [ -e go ]; do sleep 0.05; done", background: true}]}, INTERIM]}
 - {replies: [FINAL]}`)
-	th := l.Thread(api.ModeFull)
 	th.Start(agent.Prompt{Text: "BUILD"})
 	facts := th.End()
-	l.Expect(facts.Ended().Result == "INTERIM" && len(facts.Jobs()) == 1, "it ended as %+v with the jobs %+v", facts.Ended(), facts.Jobs())
-	l.Write("go", "")
+	th.Expect(facts.Ended().Result == "INTERIM" && len(facts.Jobs()) == 1, "it ended as %+v with the jobs %+v", facts.Ended(), facts.Jobs())
+	th.Write("go", "")
 	facts = th.Finish()
-	l.Expect(facts.Has(func(f link.Fact) bool { return f.Woke != "" }) && facts.Ended().Result == "FINAL",
+	th.Expect(facts.Has(func(f link.Fact) bool { return f.Woke != "" }) && facts.Ended().Result == "FINAL",
 		"it finished before the run that the job woke: %+v", facts.Ended())
 
-	started, ended := l.Pipe("server")
+	started, ended := th.Pipe("server")
 	th.Start(agent.Prompt{Text: "SERVE"})
 	jobs := th.End().Jobs()
 	if len(jobs) != 1 || jobs[0].Kind != "shell" || jobs[0].Title == "" {
 		t.Fatalf("the jobs are %+v", jobs)
 	}
 	started()
-	l.Must(th.Session.StopJob(jobs[0].ID))
+	th.Must(th.Session.StopJob(jobs[0].ID))
 	th.Finish()
 	ended()
+	th.Say("NEXT", "FINAL") // an agent may tell the model of the job's end only now
 }
 
 // ServeTools serves a stand-in for Drover's MCP tools, and returns a way in for each name. Its one tool, list_agents,
@@ -95,24 +95,23 @@ func (l *Lab) ServeTools(names ...string) []agent.Tools {
 }
 
 func checkDroverTools(t *testing.T, s Subject) {
-	l := NewLab(t, s, `rules:
+	one := Borrow(t, s, api.ModeAsk, `rules:
 - {input: ENVIRONMENT, replies: [{tools: [{shell: "env; ps -ww -o args= -p $PPID"}]}, Done.]}
 - {input: CALL, replies: [{tools: [{drover: list_agents}]}, Done.]}`)
-	tools := l.ServeTools("one", "two")
-	one, two := l.Thread(api.ModeAsk), l.Thread(api.ModeFull)
-	one.Tools, two.Tools = tools[0], tools[1]
+	two := one.Thread(api.ModeFull)
+	two.Tools = one.ServeTools("other")[0]
 	call := func(th *Thread, name string) {
 		t.Helper()
 		facts := th.Say("CALL", "Done.")
 		item := facts.Tool(api.ActionDrover)
-		l.Expect(item.Status == api.ItemCompleted && item.Text == "caller "+name, "the call of thread %s is %+v", name, item)
-		l.Expect(len(facts.Requests()) == 0, "Drover's own tool asked %+v", facts.Requests())
+		th.Expect(item.Status == api.ItemCompleted && item.Text == "caller "+name, "the call of thread %s is %+v", name, item)
+		th.Expect(len(facts.Requests()) == 0, "Drover's own tool asked %+v", facts.Requests())
 	}
-	call(one, "one")
-	call(two, "two")
-	call(one, "one")
+	call(one, "shared")
+	call(two, "other")
+	call(one, "shared")
 
-	// No fact may hold the token, so this shows that a command cannot find it there.
+	// No fact may hold a thread's own token, so this shows that a command finds neither.
 	output := two.Say("ENVIRONMENT", "Done.").Tool(api.ActionCommand).Text
-	l.Expect(strings.Contains(output, "HOME="), "the command printed %q", output)
+	two.Expect(strings.Contains(output, home.ThreadVariable+"="+two.ID) && !strings.Contains(output, one.Tools.Token), "the command printed %q", output)
 }
