@@ -8,7 +8,6 @@ import (
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/link"
-	"github.com/drover-dev/drover/internal/process"
 )
 
 // MaxLineBytes is the longest line that an agent may write.
@@ -33,17 +32,6 @@ type SelfCompiler interface{ CompilesAlone() }
 type Importer interface {
 	Conversations(program Program) ([]api.Conversation, error)
 	Transcript(program Program, id string) (link.Transcript, error)
-}
-
-// Program is how to run a configured agent.
-type Program struct {
-	Name string
-	// Command is its argv, with a full path first. The driver adds its own arguments.
-	Command []string
-	// Env is the whole environment. The driver adds only what its protocol needs.
-	Env []string
-	// Processes starts every process of the agent, so that none outlives the runner.
-	Processes *process.Keeper
 }
 
 // Info is what a program says of itself.

@@ -1,6 +1,11 @@
 package agent
 
-import "github.com/drover-dev/drover/api"
+import (
+	"cmp"
+	"strings"
+
+	"github.com/drover-dev/drover/api"
+)
 
 // Call is a tool call that an agent is about to make.
 type Call struct {
@@ -33,4 +38,15 @@ type Ruling struct {
 	Reason string
 	// Always holds the allow rules that would let such a call pass from now on.
 	Always []string
+}
+
+// Refusal is what the model is told of a Deny.
+func (r Ruling) Refusal() string { return cmp.Or(r.Reason, "Drover's rules refuse this.") }
+
+// Refusal is what the model is told of a person's answer. It is empty if that is a yes.
+func Refusal(answer api.Answer) string {
+	if answer.Decision == api.Allow {
+		return ""
+	}
+	return strings.TrimSpace("The user said no. " + answer.Text)
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 )
@@ -17,4 +18,13 @@ func ShortPath(cwd, path string) string {
 		return short
 	}
 	return path
+}
+
+// ShortPaths names several files on one line.
+func ShortPaths(cwd string, paths []string) string {
+	short := make([]string, len(paths))
+	for i, path := range paths {
+		short[i] = ShortPath(cwd, path)
+	}
+	return strings.Join(short, ", ")
 }

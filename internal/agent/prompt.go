@@ -2,6 +2,8 @@ package agent
 
 import (
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -36,4 +38,26 @@ func IsSlashCommand(text string) bool {
 		word = word[:end]
 	}
 	return ok && !strings.Contains(word, "/")
+}
+
+// The model is shown pictures within these sizes. It gets the path of every file, and can read the others itself.
+const (
+	maxPictureBytes  = 5 << 20
+	maxPicturesBytes = 16 << 20
+)
+
+// Pictures returns the files that go to the model as images.
+func (p Prompt) Pictures() []File {
+	var pictures []File
+	room := int64(maxPicturesBytes)
+	for _, file := range p.Files {
+		if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType) {
+			continue
+		}
+		if info, err := os.Stat(file.Path); err == nil && info.Mode().IsRegular() && info.Size() <= min(room, maxPictureBytes) {
+			room -= info.Size()
+			pictures = append(pictures, file)
+		}
+	}
+	return pictures
 }

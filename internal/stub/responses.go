@@ -73,11 +73,11 @@ func responsesText(content gjson.Result) string {
 }
 
 func (responses) call(req *Request, t Tool) ([]Call, error) {
-	// named finds a tool in whatever namespace Codex has put it.
+	// named finds a tool in whatever namespace Codex has put it, or by NAMESPACE.NAME.
 	named := func(name string, args Args) []Call {
 		for _, tool := range req.Tools {
-			if namespace, ok := strings.CutSuffix(tool, "."+name); ok {
-				return []Call{{Namespace: namespace, Name: name, Args: args}}
+			if namespace, own, ok := strings.Cut(tool, "."); ok && (own == name || tool == name) {
+				return []Call{{Namespace: namespace, Name: own, Args: args}}
 			}
 		}
 		return []Call{{Name: name, Args: args}}

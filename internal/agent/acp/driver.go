@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
@@ -29,10 +30,14 @@ const (
 	openCode  = "OpenCode"
 )
 
-type driver struct{}
+type driver struct {
+	// costs holds each conversation's cost as last reported, by id. An agent reports only the sum since the
+	// conversation began, so without it the first turn after each resume would have no cost.
+	costs *sync.Map
+}
 
 // New returns the driver.
-func New() agent.Driver { return driver{} }
+func New() agent.Driver { return driver{costs: &sync.Map{}} }
 
 // Compile passes on whatever options the agent has described.
 func (driver) Compile(catalog agent.Catalog, selection api.Selection) api.Applied {
@@ -44,8 +49,8 @@ func (driver) Compile(catalog agent.Catalog, selection api.Selection) api.Applie
 	return catalog.Compile(selection, current.Options, acts...)
 }
 
-func (driver) Start(ctx context.Context, spec agent.Spec) (agent.Session, error) {
-	s, err := launch(spec)
+func (d driver) Start(ctx context.Context, spec agent.Spec) (agent.Session, error) {
+	s, err := d.launch(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -60,13 +65,13 @@ func (driver) Start(ctx context.Context, spec agent.Spec) (agent.Session, error)
 }
 
 // Probe opens a session in an empty folder, since the protocol lists models nowhere else.
-func (driver) Probe(ctx context.Context, program agent.Program) (agent.Info, error) {
+func (d driver) Probe(ctx context.Context, program agent.Program) (agent.Info, error) {
 	dir, err := os.MkdirTemp("", "drover-probe-")
 	if err != nil {
 		return agent.Info{}, err
 	}
 	defer os.RemoveAll(dir)
-	s, err := launch(agent.Spec{Program: program, Cwd: dir, Emit: func(link.Fact) {}})
+	s, err := d.launch(agent.Spec{Program: program, Cwd: dir, Emit: func(link.Fact) {}})
 	if err != nil {
 		return agent.Info{}, err
 	}

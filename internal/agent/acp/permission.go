@@ -41,17 +41,11 @@ func (s *session) onPermission(m rpc.Message) {
 	case agent.Allow:
 		s.allow(a)
 	case agent.Deny:
-		s.refuse(a, cmp.Or(ruling.Reason, "Drover's rules refuse this."))
+		s.refuse(a, ruling.Refusal())
 	default:
 		request := api.Request{
 			ID: s.items.NewID(), Kind: api.RequestApproval, ItemID: t.ID, Tool: t.Tool, Action: t.Action,
 			Title: cmp.Or(t.Title, t.Tool), Detail: t.Text, Reason: ruling.Reason, Always: ruling.Always,
-		}
-		if len(t.Paths) > 0 && (t.Action == api.ActionEdit || t.Action == api.ActionRead) {
-			request.Title = agent.ShortPath(s.spec.Cwd, t.Paths[0])
-			for _, path := range t.Paths[1:] {
-				request.Title += ", " + agent.ShortPath(s.spec.Cwd, path)
-			}
 		}
 		if t.Action != api.ActionCommand {
 			request.Detail = cmp.Or(request.Detail, strings.TrimSpace(gjson.GetBytes(t.Input, "@pretty").Raw))
@@ -71,7 +65,7 @@ func (s *session) Answer(id string, answer api.Answer) error {
 	case answer.Decision == api.Allow:
 		s.allow(a)
 	default:
-		s.refuse(a, strings.TrimSpace("The user said no. "+answer.Text))
+		s.refuse(a, agent.Refusal(answer))
 	}
 	return nil
 }
@@ -79,7 +73,7 @@ func (s *session) Answer(id string, answer api.Answer) error {
 // allow never answers "always", after which the agent would stop asking in every mode.
 func (s *session) allow(a *ask) {
 	if !s.respond(a, "allow_once") {
-		s.warnOnce(s.spec.Name + " offered no way to allow a call just once, so the call was cancelled")
+		s.items.WarnOnce(s.spec.Name + " offered no way to allow a call just once, so the call was cancelled")
 	}
 }
 

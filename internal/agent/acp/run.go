@@ -19,9 +19,6 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// maxImageBytes is the most that one prompt shows as pictures. The rest are only named, like any other file.
-const maxImageBytes = 20 << 20
-
 const planNote = "This thread is in plan mode: read what you need and answer with a plan. Every edit will be refused."
 
 // run is one prompt, and more where the agent gives up at a refusal.
@@ -44,7 +41,7 @@ type block struct {
 }
 
 func (s *session) Prompt(_ context.Context, id string, prompt agent.Prompt) error {
-	images, err := s.images(prompt.Files)
+	images, err := s.images(prompt)
 	if err != nil {
 		return err
 	}
@@ -58,7 +55,7 @@ func (s *session) Prompt(_ context.Context, id string, prompt agent.Prompt) erro
 	}
 	s.run = &run{id: id, tools: map[string]*tool{}}
 	if !s.asks() {
-		s.warnOnce(s.enforcement())
+		s.items.WarnOnce(s.enforcement())
 	}
 	if s.mode == api.ModePlan {
 		prompt.History = strings.TrimSpace(prompt.History + "\n\n" + planNote)
@@ -67,22 +64,15 @@ func (s *session) Prompt(_ context.Context, id string, prompt agent.Prompt) erro
 	return nil
 }
 
-func (s *session) images(files []agent.File) ([]block, error) {
-	var blocks []block
-	room := int64(maxImageBytes)
-	for _, file := range files {
-		if !s.hello.Get("agentCapabilities.promptCapabilities.image").Bool() ||
-			!slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType) {
-			continue
-		}
-		if info, err := os.Stat(file.Path); err == nil && info.Size() > room {
-			continue
-		}
+func (s *session) images(prompt agent.Prompt) (blocks []block, err error) {
+	if !s.hello.Get("agentCapabilities.promptCapabilities.image").Bool() {
+		return nil, nil
+	}
+	for _, file := range prompt.Pictures() {
 		data, err := os.ReadFile(file.Path)
 		if err != nil {
 			return nil, fmt.Errorf("read the attachment %q: %w", file.Name, err)
 		}
-		room -= int64(len(data))
 		blocks = append(blocks, block{Type: "image", MediaType: file.MediaType, Data: base64.StdEncoding.EncodeToString(data)})
 	}
 	return blocks, nil
@@ -216,11 +206,11 @@ func (s *session) onMeter(update gjson.Result) {
 	if used := update.Get("used").Int(); used > 0 {
 		usage.Used = &used
 	}
-	if cost := update.Get("cost.amount").Float(); update.Get("cost.currency").Str == "USD" {
-		if s.cost != nil && cost > *s.cost {
-			usage.CostUSD = new(cost - *s.cost)
+	if cost := update.Get("cost.amount").Float(); cost > 0 && update.Get("cost.currency").Str == "USD" {
+		stored, known := s.costs.Swap(s.id, cost)
+		if before, _ := stored.(float64); cost > before && (known || s.spec.Resume.ID == "") {
+			usage.CostUSD = new(cost - before)
 		}
-		s.cost = &cost
 	}
 	if s.run != nil && (usage.Used != nil || usage.CostUSD != nil) {
 		s.emit(link.Fact{Usage: &usage})

@@ -19,9 +19,10 @@ import (
 
 // session is one process with one conversation.
 type session struct {
-	spec agent.Spec
-	conn *rpc.Conn
-	done chan struct{}
+	spec  agent.Spec
+	conn  *rpc.Conn
+	done  chan struct{}
+	costs *sync.Map // the driver's
 
 	applying sync.Mutex // lets one Apply run at a time
 
@@ -41,21 +42,15 @@ type session struct {
 	requests map[string]*ask // by the id in the Asked fact
 	// refusals holds the reasons that the agent has not been told yet. The protocol's own refusal has no room for one.
 	refusals []string
-	warned   map[string]bool
-	// cost is the conversation's as last reported, if known.
-	cost *float64
 }
 
-func launch(spec agent.Spec) (*session, error) {
+func (d driver) launch(spec agent.Spec) (*session, error) {
 	conn, err := rpc.Start(spec.Program, spec.Cwd)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{spec: spec, conn: conn, done: make(chan struct{}), requests: map[string]*ask{}, warned: map[string]bool{}}
+	s := &session{spec: spec, conn: conn, costs: d.costs, done: make(chan struct{}), requests: map[string]*ask{}}
 	s.items = timeline.New(s.emit)
-	if spec.Resume.ID == "" {
-		s.cost = new(0.0)
-	}
 	go func() {
 		conn.Serve(s.receive)
 		s.mu.Lock()
@@ -160,7 +155,7 @@ func (s *session) open(ctx context.Context) error {
 func (s *session) opened(reply gjson.Result) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.id = reply.Get("sessionId").Str; s.id == "" {
+	if s.id = strings.Clone(reply.Get("sessionId").Str); s.id == "" {
 		s.id = s.spec.Resume.ID
 	}
 	s.settings.open(reply)
@@ -193,16 +188,9 @@ func (s *session) receive(m rpc.Message) {
 	default:
 		// OpenCode tells of each write in this way, and needs no answer.
 		if m.ID != "" && m.Method != "fs/write_text_file" {
-			s.warnOnce(fmt.Sprintf("Refused a request from %s that Drover does not know: %.100s", s.spec.Name, m.Method))
+			s.items.WarnOnce(fmt.Sprintf("Refused a request from %s that Drover does not know: %.100s", s.spec.Name, m.Method))
 		}
 		s.conn.Refuse(m)
-	}
-}
-
-func (s *session) warnOnce(text string) {
-	if !s.warned[text] {
-		s.warned[text] = true
-		s.items.Warn(text, "")
 	}
 }
 

@@ -53,16 +53,22 @@ func (s *session) onUpdate(update gjson.Result) {
 	case "tool_call", "tool_call_update":
 		s.onTool(update)
 	case "plan":
-		e := s.items.Open("checklist")
-		e.Kind, e.Steps = api.ItemPlan, nil
-		for _, entry := range update.Get("entries").Array() {
-			e.Steps = append(e.Steps, api.Step{Text: entry.Get("content").Str, Status: entry.Get("status").Str})
-		}
-		s.items.Show(e)
+		s.onChecklist(update.Get("entries"))
 	case "user_message_chunk", "available_commands_update", "current_mode_update", "config_option_update", "usage_update", "session_info_update":
 	default:
-		s.warnOnce(fmt.Sprintf("%s sent an update that Drover does not know: %.100s", s.spec.Name, kind))
+		s.items.WarnOnce(fmt.Sprintf("%s sent an update that Drover does not know: %.100s", s.spec.Name, kind))
 	}
+}
+
+func (s *session) onChecklist(entries gjson.Result) {
+	e := s.items.Open("checklist")
+	e.Kind, e.Steps = api.ItemPlan, nil
+	for _, entry := range entries.Array() {
+		if status := entry.Get("status").Str; status != "cancelled" {
+			e.Steps = append(e.Steps, api.Step{Text: entry.Get("content").Str, Status: status})
+		}
+	}
+	s.items.Show(e)
 }
 
 // stream adds to the open message or reasoning. The protocol marks no end to either, so anything else ends them.
@@ -119,6 +125,9 @@ func (s *session) onTool(update gjson.Result) {
 	case "completed":
 		s.closeTool(t, api.ItemCompleted)
 		s.review(t)
+		if t.Tool == "todowrite" { // OpenCode's checklist
+			s.onChecklist(gjson.GetBytes(t.Input, "todos"))
+		}
 	case "failed":
 		s.closeTool(t, api.ItemFailed)
 	default:
@@ -176,11 +185,14 @@ func (s *session) merge(call gjson.Result) *tool {
 			}
 		}
 	}
+	if len(t.Paths) > 0 && t.kind != "search" && (t.Action == api.ActionEdit || t.Action == api.ActionRead) {
+		t.Title = agent.ShortPaths(s.spec.Cwd, t.Paths)
+	}
 
 	var texts, diffs []string
 	for _, part := range call.Get("content").Array() {
 		if part.Get("type").Str == "diff" {
-			diffs = append(diffs, agent.Diff(agent.ShortPath(s.spec.Cwd, part.Get("path").Str), part.Get("oldText").Str, part.Get("newText").Str))
+			diffs = append(diffs, s.diff(part))
 		} else if text := contentText(part.Get("content")); text != "" {
 			texts = append(texts, text)
 		}
@@ -195,6 +207,15 @@ func (s *session) merge(call gjson.Result) *tool {
 		t.Text = call.Get("rawOutput").Str
 	}
 	return t
+}
+
+func (s *session) diff(part gjson.Result) string {
+	before, after := part.Get("oldText").Str, part.Get("newText").Str
+	// Some agents give only the piece that was replaced, whose end is not the end of the file.
+	if before != "" && after != "" && !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
+		before, after = before+"\n", after+"\n"
+	}
+	return agent.Diff(agent.ShortPath(s.spec.Cwd, part.Get("path").Str), before, after)
 }
 
 // contentText is a block's text, or a word on what it holds instead.

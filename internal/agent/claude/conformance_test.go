@@ -20,6 +20,7 @@ var realCLI = conformance.Subject{
 		{Selection: choose("claude-opus-4-6", "effort", "max", "fastMode", "true"), Model: "claude-opus-4-6",
 			Body: map[string]string{"output_config.effort": "max"}},
 		{Selection: choose("claude-haiku-4-5", "thinking", "false"), Model: "claude-haiku-4-5", Body: map[string]string{"thinking.type": "disabled"}},
+		{Model: "claude-opus-5-6"},
 	},
 	Features: conformance.Everything(nil),
 }

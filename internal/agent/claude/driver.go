@@ -2,6 +2,7 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -44,7 +45,28 @@ func (driver) Start(ctx context.Context, spec agent.Spec) (agent.Session, error)
 	if err != nil {
 		return nil, err
 	}
+	if spec.Resume.ID != "" && spec.Applied.Model == "" {
+		s.restoreModel(ctx)
+	}
 	return s, nil
+}
+
+// restoreModel goes back to the model of the user's settings. A resumed conversation keeps its last one otherwise,
+// unless the CLI's environment or arguments name another.
+func (s *session) restoreModel(ctx context.Context) {
+	if s.spec.Getenv("ANTHROPIC_MODEL") != "" || slices.ContainsFunc(s.spec.Command, func(arg string) bool { return strings.HasPrefix(arg, "--model") }) {
+		return
+	}
+	settings, err := s.call(ctx, request{Subtype: "get_settings"})
+	own := cmp.Or(settings.Get("effective.model").Str, "default")
+	if err != nil || own == settings.Get("applied.model").Str {
+		return
+	}
+	if _, err := s.call(ctx, request{Subtype: "set_model", Model: own}); err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.notice(api.ItemFailed, "The conversation keeps its last model, since Claude Code refused "+own, err.Error())
+	}
 }
 
 func (driver) Probe(ctx context.Context, program agent.Program) (agent.Info, error) {
@@ -62,18 +84,12 @@ func (driver) Probe(ctx context.Context, program agent.Program) (agent.Info, err
 
 	info := agent.Info{Version: hello.Get("claude_code_version").Str, Models: models(hello)}
 	switch {
-	case info.Version != "" && slices.Compare(numbers(info.Version), numbers(oldestVersion)) < 0:
+	case agent.Older(info.Version, oldestVersion):
 		info.Problem = fmt.Sprintf("Claude Code %s is too old: Drover needs %s. %s", info.Version, oldestVersion, updateAdvice)
 	case signedOut(hello.Get("account")):
 		info.Problem = "Claude Code is not signed in. " + signInAdvice
 	}
 	return info, nil
-}
-
-func numbers(version string) []int {
-	n := make([]int, 3)
-	_, _ = fmt.Sscanf(version, "%d.%d.%d", &n[0], &n[1], &n[2]) // what is missing counts as 0
-	return n
 }
 
 func signedOut(account gjson.Result) bool {
@@ -89,7 +105,7 @@ func command(spec agent.Spec, more []string) *exec.Cmd {
 		Thinking:           boolOption(spec.Applied, optionThinking),
 		Fast:               boolOption(spec.Applied, optionFast),
 	})
-	args := slices.Concat(spec.Command[1:], []string{
+	args := slices.Concat([]string{
 		"--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
 		"--forward-subagent-text", "--await-initialize", "--permission-prompt-tool", "stdio",
 		"--permission-mode", permissionMode(spec.Mode), "--settings", string(overlay),
@@ -108,8 +124,7 @@ func command(spec agent.Spec, more []string) *exec.Cmd {
 		}
 	}
 
-	cmd := exec.Command(spec.Command[0], args...)
-	cmd.Dir = spec.Cwd
+	cmd := spec.Cmd(spec.Cwd, args...)
 	// Of two values the later one counts, so the user can turn off the task lists, but not the protocol.
 	cmd.Env = slices.Concat([]string{"CLAUDE_CODE_ENABLE_TODO_TOOLS=1"}, spec.Env,
 		[]string{"CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS=1", "CLAUDE_CODE_STARTUP_FAILURE_RESULTS=1"})
@@ -128,14 +143,4 @@ func permissionMode(mode api.Mode) string {
 		return cliPlan
 	}
 	return cliDefault
-}
-
-// getenv returns the value that a program with this environment would see.
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
 }

@@ -26,13 +26,13 @@ const (
 )
 
 // configDir is where the CLI keeps its settings and conversations.
-func configDir(env []string) string {
-	return cmp.Or(getenv(env, "CLAUDE_CONFIG_DIR"), filepath.Join(getenv(env, "HOME"), ".claude"))
+func configDir(program agent.Program) string {
+	return cmp.Or(program.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(program.Getenv("HOME"), ".claude"))
 }
 
 // saved returns the paths of the conversations whose id matches a pattern.
 func saved(program agent.Program, id string) []string {
-	dir := filepath.Join(configDir(program.Env), "projects")
+	dir := filepath.Join(configDir(program), "projects")
 	paths, _ := fs.Glob(os.DirFS(dir), "*/"+id+".jsonl") // fails only for a bad pattern
 	for i, path := range paths {
 		paths[i] = filepath.Join(dir, path)

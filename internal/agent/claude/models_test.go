@@ -279,6 +279,10 @@ func TestF12TheUsersGatewayAndModelStand(t *testing.T) {
 	notices := th.Say("RESUMED", "Done.").Items(api.ItemNotice)
 	equal(t, "chosen", []string{s.flag("--model"), s.flag("--effort"), s.sent("RESUMED", "model")}, []string{slug, "brutal", "vendor/x.1:0"})
 	s.Expect(len(notices) == 1 && strings.Contains(notices[0].Title, "brutal"), "the CLI's warning is not shown: %+v", notices)
+
+	th.Selection = api.Selection{}
+	th.Say("CLEARED", "Done.")
+	equal(t, "the model once the choice is cleared", s.sent("CLEARED", "model"), "their-model")
 }
 
 func TestARefusedModelLeavesTheProcessAsItWas(t *testing.T) {

@@ -3,6 +3,7 @@ package claude
 import (
 	"cmp"
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -113,7 +114,7 @@ func (s *session) beforeTool(hook gjson.Result) *hookOutput {
 // isPlanFile reports whether a call writes the file in which the CLI drafts a plan.
 func (s *session) isPlanFile(call agent.Call) bool {
 	return call.Action == api.ActionEdit && len(call.Paths) == 1 && filepath.Ext(call.Paths[0]) == ".md" &&
-		filepath.Dir(call.Paths[0]) == filepath.Join(configDir(s.spec.Env), "plans")
+		filepath.Dir(call.Paths[0]) == filepath.Join(configDir(s.spec.Program), "plans")
 }
 
 func (s *session) onCanUseTool(id string, r gjson.Result) {
@@ -132,7 +133,7 @@ func (s *session) onCanUseTool(id string, r gjson.Result) {
 			s.reply(id, allow(input))
 			return
 		case agent.Deny:
-			s.reply(id, permission{Behavior: "deny", Message: cmp.Or(ruling.Reason, "Drover's rules refuse this.")})
+			s.reply(id, permission{Behavior: "deny", Message: ruling.Refusal()})
 			return
 		}
 		request.Reason, request.Always, request.Detail = ruling.Reason, ruling.Always, s.detail(call, input)
@@ -194,7 +195,7 @@ func (s *session) Answer(id string, answer api.Answer) error {
 	reply := allow(a.input)
 	switch {
 	case answer.Decision != api.Allow && answer.Decision != api.Always:
-		reply = permission{Behavior: "deny", Message: strings.TrimSpace("The user said no. " + answer.Text)}
+		reply = permission{Behavior: "deny", Message: agent.Refusal(answer)}
 	case a.kind == api.RequestPlan:
 		// Left to itself, the CLI could pick a mode that stops asking.
 		reply.Updates = []modeUpdate{{Type: "setMode", Mode: cliDefault, Destination: "session"}}
@@ -223,4 +224,13 @@ func (s *session) withdraw(id string) {
 		delete(s.asks, id)
 		s.emit(link.Fact{Withdrawn: id})
 	}
+}
+
+// readSmallFile reads a regular file of at most limit bytes.
+func readSmallFile(path string, limit int64) ([]byte, bool) {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, false
+	}
+	data, err := os.ReadFile(path)
+	return data, err == nil
 }

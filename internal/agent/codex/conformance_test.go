@@ -36,30 +36,28 @@ func TestConformance(t *testing.T) {
 }
 
 func checkQuestions(t *testing.T, s conformance.Subject) {
-	l := conformance.NewLab(t, s, `rules: [{replies: [{tools: [{ask: {question: "Which colour?", options: [Red, Blue]}}]}, "Heard {{result}}"]}]`)
-	th := l.Thread(api.ModePlan)
+	th := conformance.Borrow(t, s, api.ModePlan, `rules: [{replies: [{tools: [{ask: {question: "Which colour?", options: [Red, Blue]}}]}, "Heard {{result}}"]}]`)
 	th.Decide = func(api.Request) api.Answer { return api.Answer{Decision: api.Allow, Answers: []string{"Mauve"}} }
 	facts := th.Send("ASK")
 	asked := facts.Requests()
 	if len(asked) != 1 || asked[0].Kind != api.RequestQuestion || asked[0].Questions[0].Options[1].Label != "Blue" {
 		t.Fatalf("it asked %+v", asked)
 	}
-	l.Expect(strings.Contains(facts.Ended().Result, "Mauve"), "the model did not get the answer: %+v", facts.Ended())
+	th.Expect(strings.Contains(facts.Ended().Result, "Mauve"), "the model did not get the answer: %+v", facts.Ended())
 }
 
 func checkJobs(t *testing.T, s conformance.Subject) {
-	l := conformance.NewLab(t, s, `rules:
+	th := conformance.Borrow(t, s, api.ModeFull, `rules:
 - {input: WAIT, replies: [{gate: never}]}
 - {input: SERVE, replies: [{tools: [{shell: "tail -f /dev/null > server", background: true}]}, Serving.]}
 - {input: BUILD, replies: [{tools: [{shell: "until [ -e go ]; do sleep 0.05; done; echo BUILT", background: true}]}, Building.]}`)
-	th := l.Thread(api.ModeFull)
 	th.Start(agent.Prompt{Text: "BUILD"})
-	l.Expect(len(th.End().Jobs()) == 1, "the command is no job")
-	l.Write("go", "")
+	th.Expect(len(th.End().Jobs()) == 1, "the command is no job")
+	th.Write("go", "")
 	built := th.Finish().Tool(api.ActionCommand)
-	l.Expect(built.Status == api.ItemCompleted && strings.Contains(built.Text, "BUILT"), "it finished with %+v", built)
+	th.Expect(built.Status == api.ItemCompleted && strings.Contains(built.Text, "BUILT"), "it finished with %+v", built)
 
-	started, ended := l.Pipe("server")
+	started, ended := th.Pipe("server")
 	th.Start(agent.Prompt{Text: "SERVE"})
 	jobs := th.End().Jobs()
 	if len(jobs) != 1 || jobs[0].Kind != "shell" || jobs[0].Title != "tail -f /dev/null > server" {
@@ -67,16 +65,16 @@ func checkJobs(t *testing.T, s conformance.Subject) {
 	}
 	started()
 	th.Start(agent.Prompt{Text: "WAIT"})
-	l.Model.AwaitGate("never")
-	l.Must(th.Session.Interrupt())
-	l.Expect(!th.End().Has(func(f link.Fact) bool { return f.Jobs != nil }), "stopping a later run ended the job")
-	l.Must(th.Session.StopJob(jobs[0].ID))
+	th.Model.AwaitGate("never")
+	th.Must(th.Session.Interrupt())
+	th.Expect(!th.End().Has(func(f link.Fact) bool { return f.Jobs != nil }), "stopping a later run ended the job")
+	th.Must(th.Session.StopJob(jobs[0].ID))
 	th.Finish()
 	ended()
 }
 
 func checkNoCost(t *testing.T, s conformance.Subject) {
-	l := conformance.NewLab(t, s, `rules: [{replies: [Done.]}]`)
-	facts := l.Thread(api.ModeEdits).Say("GO", "Done.")
-	l.Expect(!facts.Has(func(f link.Fact) bool { return f.Usage != nil && f.Usage.CostUSD != nil }), "it reported a cost")
+	th := conformance.Borrow(t, s, api.ModeEdits, `rules: [{replies: [Done.]}]`)
+	facts := th.Say("GO", "Done.")
+	th.Expect(!facts.Has(func(f link.Fact) bool { return f.Usage != nil && f.Usage.CostUSD != nil }), "it reported a cost")
 }

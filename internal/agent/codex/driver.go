@@ -127,13 +127,9 @@ func (srv *server) config(ctx context.Context, cwd string) (gjson.Result, error)
 func (d *driver) acquire(program agent.Program) (*server, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	i := slices.IndexFunc(d.servers, func(srv *server) bool {
-		p := srv.program
-		return !srv.retired.Load() && p.Name == program.Name && p.Processes == program.Processes &&
-			slices.Equal(p.Command, program.Command) && slices.Equal(p.Env, program.Env)
-	})
+	i := slices.IndexFunc(d.servers, func(srv *server) bool { return !srv.retired.Load() && srv.program.CanShare(program) })
 	if i < 0 {
-		srv, err := startServer(program)
+		srv, err := startServer(program.Shared())
 		if err != nil {
 			return nil, err
 		}

@@ -31,12 +31,7 @@ const (
 type store string
 
 func storeOf(program agent.Program) store {
-	env := map[string]string{}
-	for _, entry := range program.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		env[name] = value
-	}
-	return store(cmp.Or(env["CODEX_HOME"], filepath.Join(env["HOME"], ".codex")))
+	return store(cmp.Or(program.Getenv("CODEX_HOME"), filepath.Join(program.Getenv("HOME"), ".codex")))
 }
 
 // find returns the files of the conversations whose id matches a pattern.

@@ -50,16 +50,6 @@ func (s *session) withdraw(match func(*ask) bool) {
 	}
 }
 
-// refusal is what the model is told of an answer, and empty if that is a yes.
-func refusal(answer api.Answer) string {
-	if answer.Decision == api.Allow {
-		return ""
-	}
-	return strings.TrimSpace("The user said no. " + answer.Text)
-}
-
-func denial(ruling agent.Ruling) string { return cmp.Or(ruling.Reason, "Drover's rules refuse this.") }
-
 // judge rules on a call that runs in dir. A command that only shows files is a read as well.
 func (s *session) judge(call agent.Call, dir string) agent.Ruling {
 	if call.Action == api.ActionDrover && s.spec.Tools.URL == "" {
@@ -117,7 +107,7 @@ func (s *session) check(ctx context.Context, thread string, hook result) string 
 		verdict <- reason
 	}
 	a := &ask{thread: t, drop: func() { verdict <- "The turn was interrupted." }, answer: func(answer api.Answer) {
-		if reason := refusal(answer); reason != "" {
+		if reason := agent.Refusal(answer); reason != "" {
 			refuse(reason)
 			return
 		}
@@ -128,7 +118,7 @@ func (s *session) check(ctx context.Context, thread string, hook result) string 
 	case s.closing:
 		a.drop()
 	case ruling.Verdict == agent.Deny:
-		refuse(denial(ruling))
+		refuse(ruling.Refusal())
 	default:
 		s.ask(approval(call, title, detail, ruling), a)
 	}
@@ -188,7 +178,7 @@ func (s *session) onRequest(t *thread, m rpc.Message) bool {
 		s.onQuestions(t, m)
 		return true
 	default:
-		s.warnOnce("Refused a request from Codex that Drover does not know: " + m.Method)
+		s.items.WarnOnce("Refused a request from Codex that Drover does not know: " + m.Method)
 		return false
 	}
 
@@ -196,7 +186,7 @@ func (s *session) onRequest(t *thread, m rpc.Message) bool {
 	settle := func(reason string) { s.reply(t, m.ID, reason, decide(reason == "")) }
 	switch {
 	case ruling.Verdict == agent.Deny:
-		settle(denial(ruling))
+		settle(ruling.Refusal())
 	case ruling.Verdict == agent.Allow || s.approved[key] && call.Action != api.ActionEdit:
 		delete(s.approved, key)
 		settle("")
@@ -206,7 +196,7 @@ func (s *session) onRequest(t *thread, m rpc.Message) bool {
 		if e := s.items.Find(key); e != nil {
 			request.ItemID = e.ID
 		}
-		s.ask(request, &ask{thread: t, request: m.ID, answer: func(answer api.Answer) { settle(refusal(answer)) }})
+		s.ask(request, &ask{thread: t, request: m.ID, answer: func(answer api.Answer) { settle(agent.Refusal(answer)) }})
 	}
 	return true
 }
@@ -259,7 +249,7 @@ func (s *session) onQuestions(t *thread, m rpc.Message) {
 				answers[id] = chosen{answer.Answers[i : i+1]}
 			}
 		}
-		s.reply(t, m.ID, refusal(answer), struct {
+		s.reply(t, m.ID, agent.Refusal(answer), struct {
 			Answers map[string]chosen `json:"answers"`
 		}{answers})
 	}})

@@ -86,7 +86,7 @@ func (s *session) Prompt(_ context.Context, id string, prompt agent.Prompt) erro
 	}
 	s.run.ended.Run = id
 	if !s.gated {
-		s.warnOnce(ungated)
+		s.items.WarnOnce(ungated)
 	}
 	if strings.TrimSpace(prompt.Text) == compactCommand && prompt.History == "" {
 		s.compact()
@@ -144,10 +144,8 @@ func (s *session) turnParams(prompt agent.Prompt) turnParams {
 		Sandbox: s.defaults.sandbox, Profile: s.defaults.profile, Collaboration: &collaboration{Mode: "default"},
 		Tier: map[string]string{"true": tierFast, "false": tierStandard}[s.applied.Options[optionFast]],
 	}
-	for _, file := range prompt.Files {
-		if slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType) {
-			p.Input = append(p.Input, input{Type: "localImage", Path: file.Path})
-		}
+	for _, file := range prompt.Pictures() {
+		p.Input = append(p.Input, input{Type: "localImage", Path: file.Path})
 	}
 	if s.mode == api.ModePlan {
 		p.Collaboration.Mode = "plan"

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"regexp"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -110,12 +109,8 @@ func (srv *server) version() string {
 	return ""
 }
 
-// tooOld lets pass a version that it cannot read, and 0.0.0, which is a build from source.
 func (srv *server) tooOld() error {
-	var have, need [3]int
-	_, _ = fmt.Sscanf(srv.version(), "%d.%d.%d", &have[0], &have[1], &have[2])
-	_, _ = fmt.Sscanf(oldestVersion, "%d.%d.%d", &need[0], &need[1], &need[2])
-	if have == [3]int{} || slices.Compare(have[:], need[:]) >= 0 {
+	if !agent.Older(srv.version(), oldestVersion) {
 		return nil
 	}
 	return fmt.Errorf("this Codex (%s) is too old: Drover needs %s. %s", srv.version(), oldestVersion, updateAdvice)

@@ -43,17 +43,16 @@ type session struct {
 	run       *run            // nil between runs
 	asks      map[string]*ask // by the id in the Asked fact
 	approved  map[string]bool // the keys of calls that a person let through the gate
-	warned    map[string]bool
-	goal      string    // the objective for which Codex starts turns by itself
-	jobs      []api.Job // as last reported
-	finished  bool      // Finished was the last word
+	goal      string          // the objective for which Codex starts turns by itself
+	jobs      []api.Job       // as last reported
+	finished  bool            // Finished was the last word
 }
 
 func newSession(srv *server, spec agent.Spec) *session {
 	s := &session{
 		spec: spec, server: srv, conn: srv.conn, mode: spec.Mode, applied: spec.Applied, finished: true,
 		closed: make(chan struct{}), unloaded: make(chan struct{}), done: make(chan struct{}),
-		threads: map[string]*thread{}, asks: map[string]*ask{}, approved: map[string]bool{}, warned: map[string]bool{},
+		threads: map[string]*thread{}, asks: map[string]*ask{}, approved: map[string]bool{},
 	}
 	s.close = sync.OnceFunc(func() { close(s.closed) })
 	s.items = timeline.New(s.emit)
@@ -173,19 +172,12 @@ func (s *session) handle(t *thread, m rpc.Message) {
 	case "error":
 		s.onError(t, p)
 	case "warning":
-		s.warnOnce(p.Get("message").Str)
+		s.items.WarnOnce(p.Get("message").Str)
 	case "model/rerouted":
 		t.model = p.Get("toModel").Str
 		s.items.Warn("Codex switched to the model "+t.model, p.Get("reason").Str)
 	}
 	s.settle()
-}
-
-func (s *session) warnOnce(text string) {
-	if !s.warned[text] {
-		s.warned[text] = true
-		s.items.Warn(text, "")
-	}
 }
 
 // Apply needs no I/O, because every turn names its settings.

@@ -14,6 +14,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
 	"github.com/drover-dev/drover/internal/agent/rpc"
+	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/link"
 )
 
@@ -31,6 +32,8 @@ type threadParams struct {
 		Tools *mcpServer           `json:"mcp_servers.drover,omitempty"`
 		Gate  *mcpServer           `json:"mcp_servers.drover_gate,omitempty"`
 		Trust map[string]hookState `json:"hooks.state,omitempty"`
+		// Caller replaces, for this thread's commands, the value that the shared process has.
+		Caller string `json:"shell_environment_policy.set.DROVER_THREAD,omitempty"`
 	} `json:"config"`
 }
 
@@ -143,6 +146,7 @@ func (s *session) threadParams() (method string, p threadParams) {
 		Thread: s.spec.Resume.ID, ExcludeTurns: s.spec.Resume.ID != "", DeferGoal: s.spec.Resume.Fork, Cwd: s.spec.Cwd,
 		Model: cmp.Or(s.spec.Applied.Model, s.defaults.model), Approvals: "untrusted", Reviewer: "user", Sandbox: "read-only",
 	}
+	p.Config.Caller = s.spec.Getenv(home.ThreadVariable)
 	if tools := s.spec.Tools; tools.URL != "" {
 		p.Config.Tools = newMCPServer(tools.URL, "Bearer "+tools.Token)
 	}

@@ -46,7 +46,12 @@ func subject(name, version string, program func(testing.TB, string) testkit.Agen
 	but[conformance.Import] = conformance.Support{Instead: "Its conversations cannot be imported.", Check: checkNoImport}
 	return conformance.Subject{
 		Name: name, Version: version, Driver: New(), Window: 128000, Features: conformance.Everything(but),
-		Agent: func(t testing.TB, url string) testkit.Agent { return program(t, front(t, url, limitMs)) },
+		Agent: func(t testing.TB, url string) testkit.Agent {
+			a := program(t, front(t, url, limitMs))
+			a.Env["OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS"] = "true" // Drover must switch it off
+			testkit.WriteFiles(t, a.Home, map[string]string{".config/opencode/commands/greet.md": "Greet $ARGUMENTS"})
+			return a
+		},
 		Choices: []conformance.Choice{
 			{Selection: api.Selection{Model: testkit.OpenCodeModel, Options: map[string]string{"effort": "low"}},
 				Model: "stub/glm", Body: map[string]string{"reasoning.effort": "low"}},
@@ -96,24 +101,39 @@ func forBoth(t *testing.T, test func(*testing.T, conformance.Subject)) {
 	}
 }
 
+// TestConformance also runs this adapter's own checks that can do with the shared thread.
 func TestConformance(t *testing.T) {
-	t.Parallel()
-	// Not in parallel, so that -update writes one section after the other.
-	for _, s := range []conformance.Subject{one, two} {
-		t.Run(s.Name, func(t *testing.T) { conformance.Run(t, s) })
-	}
+	forBoth(t, func(t *testing.T, s conformance.Subject) {
+		s = conformance.Share(t, s)
+		run := func(name string, check func(*testing.T, conformance.Subject)) {
+			t.Run(name, func(t *testing.T) { check(t, s) })
+		}
+		run("U4 and U5", checkUsageU4U5)
+		run("Mishaps", checkMishaps)
+		run("F7", checkUnknownEvents)
+		run("Password", checkPassword)
+		if s.Name == one.Name {
+			run("Own server", checkOwnServer)
+			run("Another thread's task", checkForeignTask)
+		} else {
+			run("Shared server", checkSharedServer)
+			run("Stop as a command starts", checkStopAsACommandStarts)
+			run("Background subagent", checkBackgroundSubagent)
+		}
+		run("Killed server", checkKilledServer)
+		conformance.Run(t, s)
+	})
 }
 
 func checkPlanAsAnswer(t *testing.T, s conformance.Subject) {
-	l := conformance.NewLab(t, s, `rules:
+	th := conformance.Borrow(t, s, api.ModePlan, `rules:
 - {input: PROPOSE, replies: ["1. Paint it."]}
 - {input: GO, replies: [{tools: [{write: {path: paint.txt, content: red}}]}, Done.]}`)
-	th := l.Thread(api.ModePlan)
 	th.Say("PROPOSE", "1. Paint it.")
-	l.Expect(strings.Contains(strings.ToLower(string(l.Model.AwaitInput("PROPOSE").Body)), "plan mode"), "the model was not told to plan")
+	th.Expect(strings.Contains(strings.ToLower(string(th.Model.AwaitInput("PROPOSE").Body)), "plan mode"), "the model was not told to plan")
 	th.Policy.Mode = api.ModeEdits
 	th.Say("GO", "Done.")
-	l.Expect(l.Exists("paint.txt"), "the plan was not carried out")
+	th.Expect(th.Exists("paint.txt"), "the plan was not carried out")
 }
 
 func checkNoImport(t *testing.T, s conformance.Subject) {
@@ -123,13 +143,12 @@ func checkNoImport(t *testing.T, s conformance.Subject) {
 }
 
 func checkNoJobs(t *testing.T, s conformance.Subject) {
-	l := conformance.NewLab(t, s, `rules:
+	th := conformance.Borrow(t, s, api.ModeFull, `rules:
 - {input: ERRAND, replies: [REPORT]}
 - {replies: [{tools: [{subagent: ERRAND, background: true}]}, Done.]}`)
-	l.Program.Env = append(l.Program.Env, "OPENCODE_EXPERIMENTAL_BACKGROUND_SUBAGENTS=true")
-	facts := l.Thread(api.ModeFull).Say("DELEGATE", "Done.")
+	facts := th.Say("DELEGATE", "Done.")
 	subagents := facts.Items(api.ItemSubagent)
-	l.Expect(len(subagents) == 1 && subagents[0].Status == api.ItemFailed, "the subagents are %+v", subagents)
+	th.Expect(len(subagents) == 1 && subagents[0].Status == api.ItemFailed, "the subagents are %+v", subagents)
 }
 
 func checkChecklistSetting(t *testing.T, s conformance.Subject) {
@@ -141,14 +160,13 @@ func checkChecklistSetting(t *testing.T, s conformance.Subject) {
 }
 
 func checkContinuedReply(t *testing.T, s conformance.Subject) {
-	l := conformance.NewLab(t, s, `rules:
+	th := conformance.Borrow(t, s, api.ModeEdits, `rules:
 - {input: Continue from where, replies: [answer.]}
 - {input: CUT, replies: [{chunks: ["Whole ", {cut: 1, gate: cut}]}]}`)
-	th := l.Thread(api.ModeEdits)
 	th.Start(agent.Prompt{Text: "CUT"})
 	th.Await("the first part", func(f link.Fact) bool { return f.Delta != nil })
-	l.Model.Open("cut")
+	th.Model.Open("cut")
 	facts := th.End()
-	l.Expect(facts.Completed("Whole answer."), "the run ended as %+v", facts.Ended())
-	l.Expect(len(facts.Items(api.ItemNotice)) > 0, "no notice tells of the retry")
+	th.Expect(facts.Completed("Whole answer."), "the run ended as %+v", facts.Ended())
+	th.Expect(len(facts.Items(api.ItemNotice)) > 0, "no notice tells of the retry")
 }

@@ -179,7 +179,7 @@ func (s *session) calledLocked(it *item, input json.RawMessage) {
 	case it.Action == api.ActionDrover || it.Action == api.ActionOther:
 		it.Title = strings.TrimPrefix(it.Tool, mcpName+"_")
 	default:
-		it.Title = cmp.Or(in.Command, in.Pattern, in.URL, in.Query, s.pathsTitle(it.Paths))
+		it.Title = cmp.Or(in.Command, in.Pattern, in.URL, in.Query, agent.ShortPaths(s.client.dir, it.Paths))
 	}
 	s.showLocked(it)
 	for _, id := range slices.Sorted(maps.Keys(s.requests)) {
@@ -187,14 +187,6 @@ func (s *session) calledLocked(it *item, input json.RawMessage) {
 			s.judgeLocked(r)
 		}
 	}
-}
-
-func (s *session) pathsTitle(paths []string) string {
-	short := make([]string, len(paths))
-	for i, path := range paths {
-		short[i] = agent.ShortPath(s.client.dir, path)
-	}
-	return strings.Join(short, ", ")
 }
 
 // adoptLocked puts a subagent's items under the call that started it.

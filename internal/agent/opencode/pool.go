@@ -3,33 +3,15 @@ package opencode
 import (
 	"context"
 	"net/http"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/drover-dev/drover/internal/agent"
-	"github.com/drover-dev/drover/internal/home"
 )
 
 // launch is all that a server is started with.
 type launch struct {
 	agent.Program
 	loose looseProfiles
-}
-
-func (l launch) equal(other launch) bool {
-	return l.Processes == other.Processes && slices.Equal(l.Command, other.Command) && slices.Equal(l.commonEnv(), other.commonEnv())
-}
-
-// commonEnv is the environment of a shared server, which is no one thread's. Each gives its commands its own.
-func (l launch) commonEnv() []string {
-	env := slices.Clone(l.Env)
-	for i, pair := range env {
-		if strings.HasPrefix(pair, home.ThreadVariable+"=") {
-			env[i] = home.ThreadVariable + "=shared"
-		}
-	}
-	return env
 }
 
 // pool shares servers between threads. A server lives while any thread holds a folder on it.
@@ -54,7 +36,7 @@ func (p *pool) acquire(ctx context.Context, l launch, dir string) (*server, erro
 	for {
 		running := false
 		for s, held := range p.folders {
-			if !s.launch.equal(l) || !s.alive() {
+			if !s.launch.CanShare(l.Program) || !s.alive() {
 				continue
 			}
 			if running = true; s.major > 1 && !held[dir] {

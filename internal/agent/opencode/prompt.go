@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -127,14 +126,9 @@ func (s *session) prepare(ctx context.Context) error {
 
 func (s *session) send(ctx context.Context, prompt agent.Prompt) error {
 	s.mu.Lock()
-	m := message{text: prompt.Render(s.applied.Prefix)}
+	m := message{text: prompt.Render(s.applied.Prefix), files: prompt.Pictures()}
 	s.mu.Unlock()
 	m.compact = strings.TrimSpace(m.text) == "/compact"
-	for _, file := range prompt.Files {
-		if isPicture(file) {
-			m.files = append(m.files, file)
-		}
-	}
 	// OpenCode would run !`...` in a command's arguments as a shell line, without asking.
 	if agent.IsSlashCommand(m.text) && !strings.Contains(m.text, "!`") {
 		commands, err := s.wire.commands(ctx)
@@ -149,13 +143,6 @@ func (s *session) send(ctx context.Context, prompt agent.Prompt) error {
 	}
 	m.id = newMessageID()
 	return s.wire.send(ctx, m)
-}
-
-// isPicture reports whether a file goes to the model itself. It reads any other by the path in the prompt.
-func isPicture(file agent.File) bool {
-	info, err := os.Stat(file.Path)
-	return err == nil && info.Size() <= 5<<20 &&
-		slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, file.MediaType)
 }
 
 func fileURL(file agent.File) string { return (&url.URL{Scheme: "file", Path: file.Path}).String() }

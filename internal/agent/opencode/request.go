@@ -80,12 +80,12 @@ func (s *session) judgeLocked(r *request) {
 	it.judged = true
 	switch ruling := s.spec.Judge(call); {
 	case ruling.Verdict == agent.Deny:
-		s.refuseLocked(r, ruling.Reason)
+		s.refuseLocked(r, ruling.Refusal())
 	case ruling.Verdict == agent.Allow, ruling.Verdict == agent.Ask && !it.outside && s.permittedLocked(r, call, own):
 		s.allowLocked(r)
 	default:
 		ask := api.Request{Kind: api.RequestApproval, Tool: call.Tool, Action: call.Action, Reason: ruling.Reason, Always: ruling.Always,
-			Title: cmp.Or(call.Command, call.URL, s.pathsTitle(call.Paths), call.Tool), Detail: r.diff}
+			Title: cmp.Or(call.Command, call.URL, agent.ShortPaths(s.client.dir, call.Paths), call.Tool), Detail: r.diff}
 		if ask.Detail == "" && call.Action != api.ActionCommand {
 			ask.Detail = string(it.Input)
 		}
@@ -173,7 +173,7 @@ func (s *session) allowLocked(r *request) {
 // refuseLocked denies a call. OpenCode then rejects every other request of the same actor, so the refusal waits
 // until those are answered. It always has a reason, since a refusal without one ends the turn.
 func (s *session) refuseLocked(r *request, reason string) {
-	r.state, r.refusal = refused, cmp.Or(reason, "The user denied this call.")
+	r.state, r.refusal = refused, reason
 	s.sendRefusalsLocked(r.from)
 }
 
@@ -235,7 +235,7 @@ func (s *session) Answer(id string, answer api.Answer) error {
 	case answer.Decision == api.Allow:
 		s.allowLocked(r)
 	default:
-		s.refuseLocked(r, answer.Text)
+		s.refuseLocked(r, agent.Refusal(answer))
 	}
 	return nil
 }

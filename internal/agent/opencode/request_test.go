@@ -85,15 +85,15 @@ func TestTheUsersOwnSettings(t *testing.T) {
 	})
 }
 
-func TestATaskCannotContinueAnotherThread(t *testing.T) {
-	t.Parallel()
-	l := conformance.NewLab(t, one, `rules:
+func checkForeignTask(t *testing.T, s conformance.Subject) {
+	th := conformance.Borrow(t, s, api.ModeFull, `rules:
 - {regexp: true, input: 'JOIN (\w+)', replies: [{tools: [{raw: task, args: {subagent_type: general, prompt: HI, description: Join, task_id: "{{1}}"}}]}, Done.]}
 - {replies: [Hello.]}`)
-	other, th := l.Thread(api.ModeEdits), l.Thread(api.ModeFull)
-	other.Say("HI", "Hello.")
-	tasks := th.Say("JOIN "+other.Resume.ID, "Done.").Items(api.ItemSubagent)
-	l.Expect(len(tasks) == 1 && tasks[0].Status == api.ItemFailed, "the tasks are %+v", tasks)
+	th.Must(th.Apply())
+	other, err := th.Session.(*session).wire.create(th.Context(), "Another thread's")
+	th.Must(err)
+	tasks := th.Say("JOIN "+other, "Done.").Items(api.ItemSubagent)
+	th.Expect(len(tasks) == 1 && tasks[0].Status == api.ItemFailed, "the tasks are %+v", tasks)
 }
 
 func TestSavedApprovals(t *testing.T) {

@@ -175,9 +175,13 @@ func (s *session) addJobLocked(job api.Job) {
 }
 
 func (s *session) removeJobLocked(id string) {
-	if others := s.otherJobsLocked(id); len(others) < len(s.jobs) {
-		s.setJobsLocked(others)
+	if s.hasJobLocked(id) {
+		s.setJobsLocked(s.otherJobsLocked(id))
 	}
+}
+
+func (s *session) hasJobLocked(id string) bool {
+	return slices.ContainsFunc(s.jobs, func(job api.Job) bool { return job.ID == id })
 }
 
 // otherJobsLocked returns a copy, because a list that was emitted must not change.

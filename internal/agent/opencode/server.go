@@ -55,7 +55,7 @@ func (v tooOld) Error() string {
 }
 
 var (
-	versionPattern = regexp.MustCompile(`(?m)^(?:opencode )?v?((\d+)\.(\d+)\.\S+)\s*$`)
+	versionPattern = regexp.MustCompile(`(?m)^(?:opencode )?v?((\d+)\.\d+\.\S+)\s*$`)
 	addressPattern = regexp.MustCompile(`http://127\.0\.0\.1:\d+`)
 )
 
@@ -68,7 +68,7 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 		return nil, err
 	}
 	// With --stdio, 2.x keeps the password from the commands that it runs.
-	args, env, stream := []string{"--stdio"}, append(l.commonEnv(), "OPENCODE_PASSWORD="+s.client.password), "/api/event"
+	args, env, stream := []string{"--stdio"}, append(l.Shared().Env, "OPENCODE_PASSWORD="+s.client.password), "/api/event"
 	var err error
 	if s.major == 1 {
 		args, stream = nil, "/global/event"
@@ -76,7 +76,8 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 			return nil, err
 		}
 	}
-	cmd := l.command(env, append([]string{"serve", "--hostname", "127.0.0.1", "--port", "0"}, args...)...)
+	cmd := l.Cmd("/", append([]string{"serve", "--hostname", "127.0.0.1", "--port", "0"}, args...)...)
+	cmd.Env = slices.Clone(env)
 	if s.process, err = l.start(cmd); err != nil {
 		return nil, err
 	}
@@ -94,12 +95,6 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 	}
 }
 
-func (l launch) command(env []string, args ...string) *exec.Cmd {
-	cmd := exec.Command(l.Command[0], slices.Concat(l.Command[1:], args)...)
-	cmd.Dir, cmd.Env = "/", append([]string{}, env...) // nil would be the runner's own
-	return cmd
-}
-
 func (l launch) start(cmd *exec.Cmd) (*process.Piped, error) {
 	p, err := l.Processes.StartPiped(cmd)
 	if err != nil {
@@ -109,7 +104,7 @@ func (l launch) start(cmd *exec.Cmd) (*process.Piped, error) {
 }
 
 func (s *server) readVersion(ctx context.Context) error {
-	p, err := s.launch.start(s.launch.command(s.launch.Env, "--version"))
+	p, err := s.launch.start(s.launch.Cmd("/", "--version"))
 	if err != nil {
 		return err
 	}
@@ -127,8 +122,7 @@ func (s *server) readVersion(ctx context.Context) error {
 	}
 	s.version = found[1]
 	s.major, _ = strconv.Atoi(found[2])
-	minor, _ := strconv.Atoi(found[3])
-	if s.major == 0 || s.major == 1 && minor < 18 || s.major == 2 && minor < 2 {
+	if s.major == 0 || agent.Older(s.version, map[int]string{1: "1.18", 2: "2.2"}[s.major]) {
 		return tooOld(s.version)
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,92 +17,93 @@ import (
 	"github.com/drover-dev/drover/internal/testkit"
 )
 
-// elsewhere starts a thread in a folder of its own, with the environment that the runner would give it.
-func elsewhere(l *conformance.Lab, name string, tools agent.Tools) (*conformance.Thread, *conformance.Lab) {
-	own := &conformance.Lab{T: l.T, Subject: l.Subject, Model: l.Model, Program: l.Program, Cwd: filepath.Join(testkit.Dir(l.T), "a 100% é+dir")}
-	l.Must(os.Mkdir(own.Cwd, 0o700))
-	own.Program.Env = append(slices.Clone(l.Program.Env), home.ThreadVariable+"="+name)
-	th := own.Thread(api.ModeFull)
-	th.Tools = tools
-	l.Must(th.Apply())
-	return th, own
-}
-
 func serverOf(th *conformance.Thread) *server { return th.Session.(*session).server }
 
-func TestThreadsShareAServerOnlyWhereItIsSafe(t *testing.T) {
-	forBoth(t, func(t *testing.T, s conformance.Subject) {
-		l := conformance.NewLab(t, s, `rules:
+func checkPassword(t *testing.T, s conformance.Subject) {
+	th := conformance.Borrow(t, s, api.ModeFull, `rules:
+- {input: WHO, replies: [{tools: [{shell: "env"}]}, Done.]}
+- {input: DELEGATE, replies: [{tools: [{subagent: WHO}]}, Done.]}`)
+	for _, prompt := range []string{"WHO", "DELEGATE"} {
+		env := th.Say(prompt, "Done.").Tool(api.ActionCommand).Text
+		th.Expect(strings.Contains(env, home.ThreadVariable+"="+th.ID+"\n"), "%s: the command has %s", prompt, env)
+		th.Expect(!strings.Contains(env, serverOf(th).client.password), "a fact holds the server's password")
+		th.Expect(s.Name == one.Name || !strings.Contains(env, "PASSWORD"), "a command has the password of a server that threads share")
+	}
+	stranger := serverOf(th).client
+	stranger.password = "wrong"
+	refused, _ := errors.AsType[refusal](stranger.get(th.Context(), "/api/session", nil))
+	th.Expect(refused.status == http.StatusUnauthorized, "without the password: %+v", refused)
+}
+
+func checkOwnServer(t *testing.T, s conformance.Subject) {
+	th := conformance.Borrow(t, s, api.ModeFull, `rules: [{replies: [Unused.]}]`)
+	th.Must(th.Apply())
+	other, err := s.Driver.(driver).lease(th.Context(), agent.Spec{Program: th.Session.(*session).spec.Program, Cwd: testkit.Dir(t)}, nil)
+	th.Must(err)
+	defer other.Close()
+	th.Expect(other.server != serverOf(th), "a thread in another folder got the same server")
+}
+
+func checkSharedServer(t *testing.T, s conformance.Subject) {
+	stays := conformance.Borrow(t, s, api.ModeFull, `rules:
 - {input: CALL, replies: [{tools: [{drover: list_agents}]}, "{{result}}"]}
-- {input: WHO, replies: [{tools: [{shell: "env"}]}, "{{result}}"]}
-- {input: DELEGATE, replies: [{tools: [{subagent: WHO}]}, "{{result}}"]}
+- {input: WHO, replies: [{tools: [{shell: "printenv DROVER_THREAD"}]}, "{{result}}"]}
 - {input: SERVE, replies: [{tools: [{shell: "tail -f /dev/null > server", background: true}]}, {gate: never}]}`)
-		tools := l.ServeTools("a", "b")
-		a, folder := elsewhere(l, "a", tools[0])
-		b, _ := elsewhere(l, "b", tools[1])
-		stranger := serverOf(a).client
-		stranger.password = "wrong"
-		refused, _ := errors.AsType[refusal](stranger.get(l.Context(), "/api/session", nil))
-		l.Expect(refused.status == http.StatusUnauthorized, "without the password: %+v", refused)
-		shared := serverOf(a) == serverOf(b)
-		l.Expect(shared == (s.Name == two.Name), "they share a server: %t", shared)
-		for name, th := range map[string]*conformance.Thread{"a": a, "b": b} {
-			th.Say("CALL", "caller "+name)
-			for _, prompt := range []string{"WHO", "DELEGATE"} {
-				env := th.Send(prompt).Tool(api.ActionCommand).Text
-				l.Expect(strings.Contains(env, home.ThreadVariable+"="+name+"\n"), "%s: thread %s's command has %s", prompt, name, env)
-				l.Expect(!strings.Contains(env, serverOf(th).client.password), "a fact holds the server's password")
-				l.Expect(!shared || !strings.Contains(env, "PASSWORD"), "a command has the shared server's password")
-			}
-		}
+	elsewhere := *stays.Lab
+	elsewhere.Cwd = filepath.Join(testkit.Dir(t), "a 100% é+dir")
+	stays.Must(os.Mkdir(elsewhere.Cwd, 0o700))
+	leaves := elsewhere.Thread(api.ModeFull)
+	leaves.Tools = elsewhere.ServeTools("leaving")[0]
+	stays.Say("CALL", "caller shared")
+	leaves.Say("CALL", "caller leaving")
+	shared := serverOf(stays)
+	stays.Expect(shared == serverOf(leaves), "threads in two folders have a server each")
+	for _, th := range []*conformance.Thread{stays, leaves} {
+		said := th.Send("WHO").Ended().Result
+		th.Expect(strings.Contains(said, th.ID), "a command of %s belongs to %s", th.ID, said)
+	}
 
-		started, ended := folder.Pipe("server")
-		a.Start(agent.Prompt{Text: "SERVE"})
-		started()
-		a.Close()
-		ended()
-		b.Say("CALL", "caller b")
-		a.Tools = agent.Tools{}
-		result := a.Send("CALL").Ended().Result
-		l.Expect(!strings.Contains(result, "caller"), "a closed thread's token still works: %s", result)
-		l.Expect(b.Starts == 1 && shared == (serverOf(a) == serverOf(b)), "closing one thread harmed the other")
-	})
+	started, ended := elsewhere.Pipe("server")
+	leaves.Start(agent.Prompt{Text: "SERVE"})
+	started()
+	leaves.Close()
+	ended()
+	stays.Say("CALL", "caller shared")
+	leaves.Tools = agent.Tools{}
+	result := leaves.Send("CALL").Ended().Result
+	stays.Expect(!strings.Contains(result, "caller"), "a closed thread's token still works: %s", result)
+	stays.Expect(shared == serverOf(stays) && shared == serverOf(leaves), "closing one thread harmed the other")
 }
 
-func TestResumeAfterTheServerWasKilled(t *testing.T) {
-	forBoth(t, func(t *testing.T, s conformance.Subject) {
-		l := conformance.NewLab(t, s, `rules:
-- {first: WORK, input: NEXT, replies: [I remember.]}
+func checkKilledServer(t *testing.T, s conformance.Subject) {
+	th := conformance.Borrow(t, s, api.ModeFull, `rules:
+- {input: NEXT, replies: [I remember.]}
 - {input: WORK, replies: [{tools: [{shell: "tail -f /dev/null > work"}]}]}`)
-		th := l.Thread(api.ModeFull)
-		started, ended := l.Pipe("work")
-		th.Start(agent.Prompt{Text: "WORK"})
-		started()
-		l.Must(syscall.Kill(serverOf(th).process.PID(), syscall.SIGKILL))
-		<-th.Session.Done()
-		ended()
-		err := th.Session.Err()
-		l.Expect(err != nil && strings.Contains(err.Error(), "killed"), "it went with %v", err)
-		th.Close()
-		th.Say("NEXT", "I remember.")
-	})
+	started, ended := th.Pipe("work")
+	th.Start(agent.Prompt{Text: "WORK"})
+	started()
+	th.Must(syscall.Kill(serverOf(th).process.PID(), syscall.SIGKILL))
+	<-th.Session.Done()
+	ended()
+	err := th.Session.Err()
+	th.Expect(err != nil && strings.Contains(err.Error(), "killed"), "it went with %v", err)
+	th.Close()
+	th.Say("NEXT", "I remember.")
+	th.Expect(th.Recalls("NEXT", "WORK"), "it lost the conversation")
 }
 
-func TestUnknownEvents(t *testing.T) {
-	forBoth(t, func(t *testing.T, s conformance.Subject) {
-		l := conformance.NewLab(t, s, `rules: [{input: NEXT, replies: [Fine.]}, {replies: [{gate: never}]}]`)
-		th := l.Thread(api.ModeEdits)
-		th.Start(agent.Prompt{Text: "HOLD"})
-		l.Model.AwaitGate("never")
-		own := th.Session.(*session)
-		own.server.route([]byte("not JSON"))
-		own.handle(event{kind: "from.the.future", from: own.id, data: []byte(`{}`)})
-		own.handle(event{kind: "permission.asked", from: own.id, data: []byte(`{"id": 7}`)})
-		facts := th.Finish()
-		l.Expect(facts.Ended().Status == api.RunFailed && strings.Contains(facts.Ended().Error, "Update Drover"), "it ended as %+v", facts.Ended())
-		l.Expect(!facts.Has(func(f link.Fact) bool { return f.Asked != nil }), "it asked %+v", facts.Requests())
-		th.Say("NEXT", "Fine.")
-	})
+func checkUnknownEvents(t *testing.T, s conformance.Subject) {
+	th := conformance.Borrow(t, s, api.ModeEdits, `rules: [{input: NEXT, replies: [Fine.]}, {replies: [{gate: never}]}]`)
+	th.Start(agent.Prompt{Text: "HOLD"})
+	th.Model.AwaitGate("never")
+	own := th.Session.(*session)
+	own.server.route([]byte("not JSON"))
+	own.handle(event{kind: "from.the.future", from: own.id, data: []byte(`{}`)})
+	own.handle(event{kind: "permission.asked", from: own.id, data: []byte(`{"id": 7}`)})
+	facts := th.Finish()
+	th.Expect(facts.Ended().Status == api.RunFailed && strings.Contains(facts.Ended().Error, "Update Drover"), "it ended as %+v", facts.Ended())
+	th.Expect(!facts.Has(func(f link.Fact) bool { return f.Asked != nil }), "it asked %+v", facts.Requests())
+	th.Say("NEXT", "Fine.")
 }
 
 func TestProbeWithNoProvider(t *testing.T) {

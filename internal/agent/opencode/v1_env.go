@@ -33,12 +33,7 @@ func v1Env(l launch, password string) ([]string, error) {
 		paths["OPENCODE_CONFIG_CONTENT"] = append(paths["OPENCODE_CONFIG_CONTENT"], []string{"agent", name, "permission"})
 	}
 	for name, paths := range paths {
-		var settings []byte
-		for _, pair := range l.Env {
-			if value, ok := strings.CutPrefix(pair, name+"="); ok {
-				settings = []byte(value)
-			}
-		}
+		settings := []byte(l.Getenv(name))
 		for _, path := range paths {
 			var err error
 			if settings, err = appendAskAll(settings, path); err != nil {

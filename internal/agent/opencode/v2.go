@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -33,6 +34,8 @@ type v2 struct {
 	inbox map[string]bool
 	// early holds the jobs that ended before the call that started them returned.
 	early map[string]bool
+	// sweeping counts the calls of sweep that are due.
+	sweeping int
 	// said is the main agent's text in its current model call. If that call is cut, the next goes on from there, and
 	// begun holds the start of the answer.
 	said, begun string
@@ -297,6 +300,30 @@ func (w *v2) stopJob(ctx context.Context, job api.Job) error {
 		return w.interrupt(ctx, job.ID)
 	}
 	return w.client.call(ctx, http.MethodDelete, w.here("shell/"+job.ID), nil, nil)
+}
+
+// sweep ends the commands of an interrupted actor, but for its jobs. OpenCode misses one that had only just started.
+func (w *v2) sweep(ctx context.Context, actor string) error {
+	defer func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.sweeping--
+		w.settleLocked()
+	}()
+	var list data[[]struct {
+		ID       string
+		Metadata struct{ SessionID string }
+	}]
+	err := w.client.get(ctx, w.here("shell"), &list)
+	for _, shell := range list.Data {
+		w.mu.Lock()
+		stray := shell.Metadata.SessionID == actor && !w.busy[actor] && !w.hasJobLocked(shell.ID)
+		w.mu.Unlock()
+		if stray {
+			err = errors.Join(err, w.stopJob(ctx, api.Job{ID: shell.ID, Kind: jobShell}))
+		}
+	}
+	return err
 }
 
 func (w *v2) leave(ctx context.Context, shared bool) error {

@@ -61,7 +61,7 @@ func (w *v2) handleLocked(e event) error {
 	return nil
 }
 
-func (w *v2) idleLocked() bool { return !w.busy[w.id] && len(w.inbox) == 0 }
+func (w *v2) idleLocked() bool { return !w.busy[w.id] && len(w.inbox) == 0 && w.sweeping == 0 }
 
 type v2Error struct {
 	Type, Message string
@@ -137,6 +137,10 @@ func (w *v2) endedLocked(from, how string, cause v2Error) {
 			w.run.stopping = true
 		}
 	}
+	if how == "execution.interrupted" {
+		w.sweeping++
+		w.orderLocked(func(ctx context.Context) error { return w.sweep(ctx, from) })
+	}
 	w.retireLocked(from)
 }
 
@@ -158,7 +162,7 @@ func (w *v2) enqueuedLocked(from string, data struct {
 	if job == "" {
 		return
 	}
-	if len(w.otherJobsLocked(job)) == len(w.jobs) {
+	if !w.hasJobLocked(job) {
 		w.early[job] = true
 	}
 	if it := w.items[w.actorLocked(meta.ChildID).item]; it != nil {

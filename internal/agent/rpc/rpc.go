@@ -11,9 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -78,9 +76,7 @@ type Conn struct {
 
 // Start starts the program in dir. Nothing is read or written until Serve.
 func Start(program agent.Program, dir string, args ...string) (*Conn, error) {
-	cmd := exec.Command(program.Command[0], slices.Concat(program.Command[1:], args)...)
-	cmd.Dir, cmd.Env = dir, append([]string{}, program.Env...) // never nil, which would inherit ours
-	piped, err := program.Processes.StartPiped(cmd)
+	piped, err := program.Processes.StartPiped(program.Cmd(dir, args...))
 	if err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w; install it, or mend its command in the config", program.Name, err)
 	}

@@ -18,6 +18,7 @@ type Timeline struct {
 	prefix string
 	count  int
 	open   []*Entry // oldest first
+	warned map[string]bool
 }
 
 // Entry is an open item. Change its fields, and then call Show or Close.
@@ -29,7 +30,7 @@ type Entry struct {
 
 // New returns an empty timeline.
 func New(emit func(link.Fact)) *Timeline {
-	return &Timeline{emit: emit, prefix: strings.ToLower(rand.Text()[:10]) + "-"}
+	return &Timeline{emit: emit, prefix: strings.ToLower(rand.Text()[:10]) + "-", warned: map[string]bool{}}
 }
 
 // Find returns the entry that is open under a key, or nil.
@@ -102,6 +103,14 @@ func (t *Timeline) Add(item api.Item) {
 // Warn adds a notice of something that went wrong.
 func (t *Timeline) Warn(title, text string) {
 	t.Add(api.Item{Kind: api.ItemNotice, Status: api.ItemFailed, Title: title, Text: text})
+}
+
+// WarnOnce is Warn, unless it has given this warning before.
+func (t *Timeline) WarnOnce(title string) {
+	if !t.warned[title] {
+		t.warned[title] = true
+		t.Warn(title, "")
+	}
 }
 
 // Title makes one short line of a text.
