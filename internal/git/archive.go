@@ -68,7 +68,7 @@ func Archive(ctx context.Context, repo Repo, options ArchiveOptions) error {
 		}
 	}
 	if err := pack(ctx, aside, file, options); err != nil {
-		if exists(file) {
+		if _, statErr := os.Lstat(file); statErr == nil {
 			return err
 		}
 		return cmp.Or(putBack(context.WithoutCancel(ctx), path), fmt.Errorf("cannot archive %q: %w", path, err))
@@ -110,7 +110,11 @@ func resume(ctx context.Context, g program, options ArchiveOptions) error {
 	if err := cmp.Or(nameErr, err); err != nil {
 		return err
 	}
-	return finishRestore(ctx, options.Path, filepath.Join(options.Dir, archiveFile))
+	file := filepath.Join(options.Dir, archiveFile)
+	if _, err := os.Lstat(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err // whether there is an archive decides what may be deleted
+	}
+	return finishRestore(ctx, options.Path, file)
 }
 
 func setAside(ctx context.Context, path string) error {

@@ -14,7 +14,8 @@ import (
 func Commit(ctx context.Context, top, message string) error {
 	g := at(top)
 	work, err := g.peek(ctx)
-	if err != nil || len(work) == 0 {
+	merging, mergingErr := g.commitOf(ctx, "MERGE_HEAD")
+	if err := cmp.Or(err, mergingErr); err != nil || len(work) == 0 && merging == "" {
 		return err
 	}
 	if i := slices.IndexFunc(work, func(d difference) bool { return d.index == 'U' }); i >= 0 {
@@ -35,8 +36,7 @@ func Commit(ctx context.Context, top, message string) error {
 	}
 	// What was staged may have been undone in the files since.
 	staged, err := g.run(ctx, "diff-index", "--cached", "--name-only", "--ignore-submodules=none", "HEAD", "--")
-	merging, mergingErr := g.commitOf(ctx, "MERGE_HEAD")
-	if err := cmp.Or(err, mergingErr); err != nil || staged == "" && merging == "" {
+	if err != nil || staged == "" && merging == "" {
 		return err
 	}
 	if g, err = g.asAuthor(ctx); err != nil {

@@ -17,6 +17,10 @@ func TestMain(m *testing.M) {
 	}
 	os.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	os.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	if job := os.Getenv(crashVariable); job != "" {
+		runUntilCrash(job)
+		return
+	}
 	m.Run()
 }
 
