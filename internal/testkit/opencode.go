@@ -32,6 +32,15 @@ func OpenCode(t testing.TB, url string) Agent {
 	return opencode(t, "opencode-ai", url)
 }
 
+// OpenCodeACP is that program as an ACP agent, with settings that make it ask about commands.
+func OpenCodeACP(t testing.TB, url string) Agent {
+	t.Helper()
+	a := OpenCode(t, url)
+	a.Command = append(a.Command, "acp")
+	a.Env["OPENCODE_PERMISSION"] = `{"bash": "ask"}`
+	return a
+}
+
 // OpenCode2 is the pinned OpenCode 2.x, pointed at the stub model at url.
 func OpenCode2(t testing.TB, url string) Agent {
 	t.Helper()

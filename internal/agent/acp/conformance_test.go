@@ -63,12 +63,7 @@ func TestConformanceOpenCode(t *testing.T) {
 	t.Parallel()
 	conformance.Run(t, conformance.Subject{
 		Name: "OpenCode 1 (acp)", Version: "version 1.18.18, as `opencode acp`. The `opencode` driver does more", Driver: New(),
-		Agent: func(t testing.TB, url string) testkit.Agent {
-			a := testkit.OpenCode(t, url)
-			a.Command = append(a.Command, "acp")
-			a.Env["OPENCODE_PERMISSION"] = `{"bash": "ask"}`
-			return a
-		},
+		Agent: testkit.OpenCodeACP,
 		Choices: []conformance.Choice{
 			{Selection: api.Selection{Model: testkit.OpenCodeOtherModel}, Model: "stub-a"},
 			{Selection: api.Selection{Options: map[string]string{"effort": "high"}}, Model: "stub/glm", Body: map[string]string{"reasoning.effort": "high"}},

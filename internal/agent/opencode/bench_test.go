@@ -3,9 +3,6 @@ package opencode
 import (
 	"fmt"
 	"net/http"
-	"os/exec"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,6 +18,7 @@ func bench(b *testing.B, f func(b *testing.B, start func() (s *session, turn fun
 	for i, program := range []func(testing.TB, string) testkit.Agent{testkit.OpenCode, testkit.OpenCode2} {
 		b.Run(fmt.Sprintf("OpenCode %d", i+1), func(b *testing.B) {
 			a := program(b, testkit.Model(b, `rules: [{replies: [Done.]}]`).URL)
+			delete(a.Env, testkit.BunOptimizer)
 			keeper, err := process.NewKeeper(b.TempDir())
 			must(b, err)
 			b.Cleanup(keeper.Close)
@@ -91,29 +89,5 @@ func BenchmarkTurn(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(adapted.Seconds()*1000/float64(b.N), "ms/turn")
 		b.ReportMetric(plain.Seconds()*1000/float64(b.N), "ms/bare-turn")
-	})
-}
-
-// BenchmarkTenThreads reports the servers' resident memory after one turn in each of ten threads. Use -benchtime 1x.
-func BenchmarkTenThreads(b *testing.B) {
-	bench(b, func(b *testing.B, start func() (*session, func())) {
-		servers := map[*server]bool{}
-		for b.Loop() {
-			for range 10 {
-				s, turn := start()
-				turn()
-				servers[s.server] = true
-			}
-		}
-		kib := 0
-		for s := range servers {
-			out, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(s.process.PID())).Output()
-			must(b, err)
-			n, err := strconv.Atoi(strings.TrimSpace(string(out)))
-			must(b, err)
-			kib += n
-		}
-		b.ReportMetric(float64(kib)/1024, "MiB")
-		b.ReportMetric(float64(len(servers)), "servers")
 	})
 }
