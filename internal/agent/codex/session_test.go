@@ -167,6 +167,20 @@ func TestSubagentsOutlastTheRun(t *testing.T) {
 	}
 }
 
+func TestAThreadCannotPromptAnotherInItsProcess(t *testing.T) {
+	for tool, newer := range map[string]bool{"send_input": false, "followup_task": true} {
+		t.Run(tool, func(t *testing.T) {
+			l := newLab(t, `rules:
+- {regexp: true, input: 'JOIN (\S+)', replies: [{tools: [{raw: `+tool+`, args: {target: "{{1}}", message: HI}}]}, "{{result}}"]}
+- {replies: [Hello.]}`)
+			configure(l, "multi_agent_v2 = true", fmt.Sprint("multi_agent_v2 = ", newer))
+			other := l.Thread(api.ModeFull)
+			other.Say("HI", "Hello.")
+			l.Thread(api.ModeAsk).Say("JOIN "+other.Resume.ID, "agent with id "+other.Resume.ID+" not found")
+		})
+	}
+}
+
 func TestGoalIsAJobThatWakes(t *testing.T) {
 	l := newLab(t, `rules:
 - {input: AIM, replies: [{tools: [{raw: create_goal, args: {objective: Win}}]}, Set., {gate: woken, text: Trying.}]}

@@ -112,9 +112,9 @@ func TestConformance(t *testing.T) {
 		run("Mishaps", checkMishaps)
 		run("F7", checkUnknownEvents)
 		run("Password", checkPassword)
+		run("Another thread's task", checkForeignTask)
 		if s.Name == one.Name {
 			run("Own server", checkOwnServer)
-			run("Another thread's task", checkForeignTask)
 		} else {
 			run("Shared server", checkSharedServer)
 			run("Stop as a command starts", checkStopAsACommandStarts)

@@ -87,7 +87,9 @@ func TestTheUsersOwnSettings(t *testing.T) {
 
 func checkForeignTask(t *testing.T, s conformance.Subject) {
 	th := conformance.Borrow(t, s, api.ModeFull, `rules:
-- {regexp: true, input: 'JOIN (\w+)', replies: [{tools: [{raw: task, args: {subagent_type: general, prompt: HI, description: Join, task_id: "{{1}}"}}]}, Done.]}
+- {regexp: true, input: 'JOIN (\w+)', replies: [{tools: [
+    {raw: task, args: {subagent_type: general, prompt: HI, description: Join, task_id: "{{1}}"}},
+    {raw: subagent, args: {agent: general, prompt: HI, description: Join, sessionID: "{{1}}"}}]}, Done.]}
 - {replies: [Hello.]}`)
 	th.Must(th.Apply())
 	other, err := th.Session.(*session).wire.create(th.Context(), "Another thread's")

@@ -99,6 +99,11 @@ func checkUnknownEvents(t *testing.T, s conformance.Subject) {
 	own := th.Session.(*session)
 	own.server.route([]byte("not JSON"))
 	own.handle(event{kind: "from.the.future", from: own.id, data: []byte(`{}`)})
+	if s.Name == one.Name { // in 2.x each kind of item has events of its own
+		own.handle(event{kind: "message.updated", from: own.id, data: []byte(`{"info": {"id": "m", "role": "assistant"}}`)})
+		own.handle(event{kind: "message.part.updated", from: own.id, data: []byte(`{"part": {"messageID": "m", "type": "hologram"}}`)})
+		th.Await("the unknown item", func(f link.Fact) bool { return f.Item != nil && strings.Contains(f.Item.Title, "hologram") })
+	}
 	own.handle(event{kind: "permission.asked", from: own.id, data: []byte(`{"id": 7}`)})
 	facts := th.Finish()
 	th.Expect(facts.Ended().Status == api.RunFailed && strings.Contains(facts.Ended().Error, "Update Drover"), "it ended as %+v", facts.Ended())

@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -118,6 +119,9 @@ func (w *v1) partLocked(from string, data struct {
 		}
 	case "tool":
 		w.toolLocked(from, itemID(part.MessageID, part.CallID), part.Tool, part.State)
+	case "snapshot", "patch", "file", "agent", "subtask", "retry", "compaction":
+	default:
+		w.warnLocked(fmt.Sprintf("OpenCode sent an item that Drover does not know: %.100s", part.Type), part.Text)
 	}
 }
 
