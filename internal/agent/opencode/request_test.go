@@ -94,8 +94,8 @@ func checkForeignTask(t *testing.T, s conformance.Subject) {
 	th.Must(th.Apply())
 	other, err := th.Session.(*session).wire.create(th.Context(), "Another thread's")
 	th.Must(err)
-	tasks := th.Say("JOIN "+other, "Done.").Items(api.ItemSubagent)
-	th.Expect(len(tasks) == 1 && tasks[0].Status == api.ItemFailed, "the tasks are %+v", tasks)
+	said := strings.Join(th.Say("JOIN "+other, "Done.").Texts(api.ItemSubagent), "\n")
+	th.Expect(strings.Contains(said, "cannot be continued") || strings.Contains(said, "is not a child"), "the calls gave %q", said)
 }
 
 func TestSavedApprovals(t *testing.T) {
