@@ -15,7 +15,9 @@ func Prove(context.Context, Options) (api.Proof, error) { return api.Proof{}, er
 func Commands(context.Context, Options) (Preview, error) { return Preview{}, errors.ErrUnsupported }
 
 // Audit checks a bundle.
-func Audit(context.Context, AuditOptions) (api.Audit, error) { return api.Audit{}, errors.ErrUnsupported }
+func Audit(context.Context, AuditOptions) (api.Audit, error) {
+	return api.Audit{}, errors.ErrUnsupported
+}
 
 // Pack writes the bundle in a folder as one zip archive.
 func Pack(folder string, w io.Writer) error { return errors.ErrUnsupported }

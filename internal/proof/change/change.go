@@ -1,0 +1,203 @@
+package change
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/drover-dev/drover/internal/proof/evidence"
+	"github.com/drover-dev/drover/internal/proof/outline"
+)
+
+// Change is the difference between two sides. It is safe for concurrent use.
+type Change struct {
+	evidence.Change
+	Sides      evidence.Sides
+	Base, Head Listing
+	// Before is base's code with head's tests, and Old is head's code with base's tests.
+	Before, Old string
+
+	store *Store
+	files map[string]*file
+	hunks map[string]*hunk // by site
+	moved map[string]bool  // the bodies of the functions that base had and head has not
+}
+
+// file is a changed file.
+type file struct {
+	evidence.File
+	was, is Entry
+	// text says that both versions could be read. old and new leave out the tests at the end of a Rust file.
+	text               bool
+	old, new           *outline.File
+	oldTests, newTests string
+	hunks              []*hunk
+}
+
+// Analyse compares the sides.
+func Analyse(ctx context.Context, store *Store, sides evidence.Sides, rules Rules) (*Change, error) {
+	c := &Change{Sides: sides, store: store, files: map[string]*file{}, hunks: map[string]*hunk{}, moved: map[string]bool{}}
+	var err error
+	if c.Base, err = store.List(ctx, sides.BeforeTree); err != nil {
+		return nil, err
+	}
+	if c.Head, err = store.List(ctx, sides.HeadTree); err != nil {
+		return nil, err
+	}
+	paths := slices.Compact(slices.Sorted(slices.Values(append(c.Base.Paths(), c.Head.Paths()...))))
+	paths = slices.DeleteFunc(paths, func(path string) bool { return c.Base[path] == c.Head[path] })
+	olds, err := store.Read(ctx, c.Base, paths)
+	if err != nil {
+		return nil, err
+	}
+	news, err := store.Read(ctx, c.Head, paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		c.files[path] = c.describe(path, olds, news, rules)
+		c.Files = append(c.Files, c.files[path].File)
+	}
+	renames := c.findMoves()
+	if c.Before, err = store.tree(ctx, sides.BeforeTree, c.overlay()); err != nil {
+		return nil, err
+	}
+	if c.Old, err = store.tree(ctx, sides.HeadTree, c.oldTests(renames)); err != nil {
+		return nil, err
+	}
+	return c, c.findSites(ctx)
+}
+
+func (c *Change) describe(name string, olds, news map[string]string, rules Rules) *file {
+	f := &file{was: c.Base[name], is: c.Head[name]}
+	f.Path, f.Added, f.Removed = name, f.was.ID == "", f.is.ID == ""
+	old, hasOld := olds[name]
+	new, hasNew := news[name]
+	f.text = (hasOld || f.Added) && (hasNew || f.Removed)
+	f.old, f.new = outline.Of(name, old), outline.Of(name, new)
+	f.Secret = secretName.MatchString(path.Base(name)) && !strings.Contains(name, "testdata/")
+	switch f.Kind = rules.kind(f); f.Kind {
+	case evidence.Test:
+		f.Edited, f.Shared = editedTests(f.old, f.new)
+		f.Tests, f.Shared = true, f.Shared || !f.text
+	case evidence.Code:
+		f.Harness = rules.harness(name, old) != rules.harness(name, new) && (!f.Added || strings.Contains(name, ".cargo/") || path.Base(name) == "tox.ini" || path.Base(name) == "setup.cfg" || path.Dir(name) == ".")
+		oldCode, oldTests := outline.SplitTests(name, old)
+		newCode, newTests := outline.SplitTests(name, new)
+		if f.text && oldTests+newTests != "" {
+			f.old, f.new, f.oldTests, f.newTests = outline.Of(name, oldCode), outline.Of(name, newCode), oldTests, newTests
+			f.Tests = oldTests != newTests
+			f.Edited, f.Shared = editedTests(outline.Of(name, oldTests), outline.Of(name, newTests))
+		}
+	}
+	return f
+}
+
+// code yields the changed files that are code, in order.
+func (c *Change) code(yield func(*file) bool) {
+	for _, f := range c.Files {
+		if f.Kind == evidence.Code && !yield(c.files[f.Path]) {
+			return
+		}
+	}
+}
+
+// shape is a function's body, apart from spacing, comments and its own name.
+func shape(f *outline.File, function outline.Function) string {
+	return strings.ReplaceAll(f.Essence(function.Body, function.End), function.Short()+"(", "(")
+}
+
+// findMoves notes the functions that only moved or got another name, and returns the new names by the old.
+func (c *Change) findMoves() map[string]string {
+	gone, stillUsed := map[string]string{}, map[string]bool{}
+	for f := range c.code {
+		maps.Copy(stillUsed, f.new.Names(0, len(f.new.Text)))
+		for _, function := range f.old.Functions {
+			if _, kept := f.new.Function(function.Name); !kept {
+				gone[shape(f.old, function)], c.moved[shape(f.old, function)] = function.Short(), true
+			}
+		}
+	}
+	renames := map[string]string{}
+	for f := range c.code {
+		for _, function := range f.new.Functions {
+			_, existed := f.old.Function(function.Name)
+			if was, ok := gone[shape(f.new, function)]; ok && !existed && !stillUsed[was] {
+				renames[was] = function.Short()
+			}
+		}
+	}
+	return renames
+}
+
+// isNew reports whether base has nothing like the function, under any name.
+func (c *Change) isNew(f *file, function outline.Function) bool {
+	_, existed := f.old.Function(function.Name)
+	return !existed && !c.moved[shape(f.new, function)]
+}
+
+// overlay turns base into the before side. It takes docs along, so that a test which reads one shows nothing.
+func (c *Change) overlay() map[string]edit {
+	edits := map[string]edit{}
+	for path, f := range c.files {
+		switch {
+		case f.Kind != evidence.Code && f.Kind != evidence.Generated:
+			edits[path] = edit{Entry: f.is}
+		case f.Tests && !f.Added:
+			edits[path] = written(f.was, f.old.Text+f.newTests)
+		}
+	}
+	return edits
+}
+
+// oldTests puts base's tests back into head. They follow functions that were only renamed.
+func (c *Change) oldTests(renames map[string]string) map[string]edit {
+	edits := map[string]edit{}
+	for path, f := range c.files {
+		switch {
+		case f.Kind == evidence.Test && f.text && !f.Added:
+			edits[path] = written(f.was, f.old.Rename(renames))
+		case f.Kind == evidence.Test:
+			edits[path] = edit{Entry: f.was}
+		case f.Tests && !f.Removed:
+			edits[path] = written(f.is, f.new.Text+outline.Of(path, f.oldTests).Rename(renames))
+		}
+	}
+	return edits
+}
+
+// TestsOn returns another change's head with the tests of this one in place of its own.
+func (c *Change) TestsOn(ctx context.Context, other *Change) (string, error) {
+	edits := other.oldTests(nil)
+	for path, f := range c.files {
+		if f.Kind == evidence.Test {
+			edits[path] = edit{Entry: f.is}
+		} else if entry, ok := other.Head[path]; f.Tests && ok {
+			code := f.old.Text
+			if theirs := other.files[path]; theirs != nil {
+				code = theirs.new.Text
+			}
+			edits[path] = written(entry, code+f.newTests)
+		}
+	}
+	return c.store.tree(ctx, other.Sides.HeadTree, edits)
+}
+
+// TestsUseNewFunctions reports whether a changed test names a function that base lacks. Such a test may fail on base
+// for that reason alone.
+func (c *Change) TestsUseNewFunctions() bool {
+	for f := range c.code {
+		for _, function := range f.new.Functions {
+			for _, test := range c.files {
+				if test.Kind == evidence.Test && strings.Contains(test.new.Text, function.Short()) {
+					if _, existed := f.old.Function(function.Name); !existed {
+						return true
+					}
+				}
+			}
+		}
+	}
+	return false
+}
