@@ -1,0 +1,68 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { test as base, expect, type Page } from "@playwright/test";
+import axe from "axe-core";
+import { preview } from "vite";
+import { Hub } from "./hub";
+
+export { expect };
+
+/** The rules of every file in e2e/scripts, and last an echo. One hub serves all the tests of a worker. */
+async function allRules() {
+  const dir = join(import.meta.dirname, "../scripts");
+  const files = await Promise.all(readdirSync(dir).map((name) => import(join(dir, name))));
+  return [...files.flatMap((file) => file.default), { replies: ["You said: {{input}}"] }];
+}
+
+interface Shared {
+  hub: Hub;
+  /** Where the app is: the hub, or with DROVER_WEB_DIR a server that puts that build in front of the hub. */
+  site: string;
+}
+
+export const test = base.extend<{ phone: boolean }, Shared>({
+  hub: [
+    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const hub = await new Hub().start(await allRules());
+      await use(hub);
+      await hub.stop();
+    },
+    { scope: "worker" },
+  ],
+  site: [
+    async ({ hub }, use) => {
+      const outDir = process.env.DROVER_WEB_DIR;
+      if (!outDir) return use(hub.url);
+      const policy = (await fetch(hub.url)).headers.get("Content-Security-Policy") ?? "";
+      const proxy = { "/api": { target: hub.url, ws: true, headers: hub.headers } };
+      const options = { host: "127.0.0.1", port: 0, proxy, headers: { "Content-Security-Policy": policy } };
+      const server = await preview({ configFile: false, logLevel: "silent", build: { outDir }, preview: options });
+      await use(new URL(server.resolvedUrls?.local[0] ?? "").origin);
+      await server.close();
+    },
+    { scope: "worker" },
+  ],
+  baseURL: ({ site }, use) => use(site),
+  phone: ({ viewport }, use) => use((viewport?.width ?? 0) < 768),
+  page: async ({ page }, use) => {
+    const errors: string[] = [];
+    page.on("pageerror", (error) => errors.push(error.stack ?? error.message));
+    page.on("console", (line) => line.text().includes("Content Security Policy") && errors.push(line.text()));
+    await use(page);
+    expect(errors).toEqual([]);
+  },
+});
+
+/** Fails on whatever axe finds serious or critical, and on a page that scrolls sideways. */
+export async function expectAccessible(page: Page) {
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  const found = await page.evaluate(async () => {
+    const { violations } = await (window as unknown as { axe: typeof axe }).axe.run({ resultTypes: ["violations"] });
+    return violations
+      .filter(({ impact }) => impact === "serious" || impact === "critical")
+      .flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html.slice(0, 200)} ${node.failureSummary}`));
+  });
+  expect(found).toEqual([]);
+  expect(await page.evaluate(() => document.body.scrollWidth - innerWidth)).toBeLessThanOrEqual(0);
+}

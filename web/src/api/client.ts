@@ -1,0 +1,47 @@
+import createClient from "openapi-fetch";
+import type { paths } from "./schema";
+
+export const apiRoot = "/api/v1";
+
+/** The hub's API, typed from its OpenAPI description. Wrap a call in `ok`. */
+export const api = createClient<paths>({
+  baseUrl: apiRoot,
+  querySerializer: { array: { style: "form", explode: false } },
+});
+
+/** A refusal by the hub. Status 0 means that it did not answer. */
+export class ApiError extends Error {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+
+  /** The hub is away, so the same call may work later. */
+  get passing() {
+    return [0, 502, 503, 504].includes(this.status);
+  }
+}
+
+/** Gives a call's reply, or throws an ApiError. */
+export async function ok<T>(call: Promise<{ data?: T; error?: { message: string }; response: Response }>): Promise<T> {
+  const { data, error, response } = await call.catch(() => {
+    throw new ApiError(0, "Drover cannot be reached. Try again when it is back.");
+  });
+  if (!response.ok) throw new ApiError(response.status, error?.message ?? `Drover answered ${response.status}.`);
+  return data as T;
+}
+
+/** The options of a call to a route with an {id}. */
+export const byId = (id: string) => ({ params: { path: { id } } });
+
+/** The address of a WebSocket route, such as "/events". */
+export const socketUrl = (route: string) => location.origin.replace("http", "ws") + apiRoot + route;
+
+export const blobUrl = (id: string) => `${apiRoot}/blobs/${encodeURIComponent(id)}`;
+
+export const readBlob = (id: string) => ok(api.GET("/blobs/{id}", { ...byId(id), parseAs: "text" }));
+
+/** Not randomUUID, which a page served over plain HTTP lacks. */
+export const newId = () => crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");

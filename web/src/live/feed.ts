@@ -1,0 +1,115 @@
+import { create } from "zustand";
+import { ApiError, api, ok, socketUrl } from "../api/client";
+import type { LogEvent } from "../api/types";
+
+export type Connection = "connecting" | "live" | "offline" | "signedOut";
+
+/** A browser is told nothing when a link dies silently, so after this much silence the log is asked. */
+const quietMs = 8000;
+const answerMs = 6000;
+/** Further behind than this, fresh pages are smaller than the events. */
+const mostEvents = 200;
+
+interface Follower {
+  /** Gets each event once, in order. */
+  events(events: LogEvent[]): void;
+  /** Events were skipped: read everything again. Also called at the start. */
+  reset?(): void;
+}
+
+export const useConnection = create<Connection>(() => "connecting");
+
+const followers = new Set<Follower>();
+let seq: number | undefined;
+let socket: WebSocket | undefined;
+let timer: number | undefined;
+let checking = false;
+let failures = 0;
+
+/** Follows the log until the returned function is called. Whatever is read after `reset` misses no later event. */
+export function follow(follower: Follower) {
+  followers.add(follower);
+  if (seq !== undefined) follower.reset?.();
+  return () => void followers.delete(follower);
+}
+
+function deliver(events: LogEvent[]) {
+  const fresh = events.filter((event) => event.seq > (seq ?? 0));
+  if (fresh.length === 0) return false;
+  seq = fresh.at(-1)?.seq;
+  for (const follower of followers) follower.events(fresh);
+  return true;
+}
+
+function checkIn(ms: number) {
+  clearTimeout(timer);
+  timer = window.setTimeout(check, ms);
+}
+
+function hangUp() {
+  if (!socket) return;
+  socket.onmessage = socket.onclose = null;
+  socket.close();
+  socket = undefined;
+}
+
+function dial() {
+  hangUp();
+  socket = new WebSocket(socketUrl(`/events?after=${seq}`));
+  socket.onopen = () => {
+    failures = 0;
+  };
+  socket.onmessage = (message) => {
+    deliver(JSON.parse(message.data));
+    checkIn(quietMs);
+  };
+  socket.onclose = () => {
+    socket = undefined;
+    retry();
+  };
+}
+
+const retry = () => checkIn(Math.min(100 * 2 ** failures++, 3000));
+
+/** Brings seq to the end of the log, and reports whether the socket had missed anything. */
+async function catchUp() {
+  const signal = AbortSignal.timeout(answerMs);
+  if (seq !== undefined && failures < 3) {
+    try {
+      const page = await ok(api.GET("/log", { params: { query: { after: seq, limit: mostEvents } }, signal }));
+      if (!page.more) return deliver(page.events as LogEvent[]);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.status === 410)) throw error;
+    }
+  }
+  seq = (await ok(api.GET("/threads", { params: { query: { limit: 1 } }, signal }))).seq;
+  for (const follower of followers) follower.reset?.();
+  return true;
+}
+
+/** Makes sure that the page is up to date and the socket alive. */
+export async function check() {
+  if (checking) return;
+  checking = true;
+  try {
+    if ((await catchUp()) || socket?.readyState !== WebSocket.OPEN) dial();
+    useConnection.setState("live", true);
+    checkIn(socket ? quietMs : 100);
+  } catch (error) {
+    hangUp();
+    useConnection.setState(error instanceof ApiError && error.status === 401 ? "signedOut" : "offline", true);
+    retry();
+  } finally {
+    checking = false;
+  }
+}
+
+/** Calls back each time that the hub is in reach again. */
+export const onReconnect = (act: () => void) => useConnection.subscribe((now) => now === "live" && act());
+
+export function startFeed() {
+  addEventListener("online", check);
+  addEventListener("offline", check);
+  document.addEventListener("visibilitychange", () => document.hidden || check());
+  void check();
+}
