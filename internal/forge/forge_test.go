@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/drover-dev/drover/internal/forge"
 	"github.com/drover-dev/drover/internal/forge/forgetest"
@@ -79,7 +80,14 @@ func fromBranchToReview(t *testing.T, repo *forgetest.Repo) {
 	base := push("main")
 	for _, other := range []string{"x", "y"} { // these fill the first page
 		push(other)
-		c.OpenPull(ctx, forge.PullOptions{Head: other, Base: "main", Title: other})
+		// A real Gitea takes a repository's first push in later, and tells nobody when.
+		for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(100 * time.Millisecond) {
+			if _, _, err := c.OpenPull(ctx, forge.PullOptions{Head: other, Base: "main", Title: other}); err == nil {
+				break
+			} else if time.Now().After(deadline) {
+				t.Fatal(err)
+			}
+		}
 	}
 	head := push("drover/größe#1")
 
@@ -134,6 +142,11 @@ func fromBranchToReview(t *testing.T, repo *forgetest.Repo) {
 	repo.Comment(3, "Why?")
 	repo.Review(3, forgetest.Review{Event: "COMMENT", Body: "Nearly", Path: "a", Line: 3, Comment: "Rename"})
 	expectNews(":0 Nearly", ":0 Why?", "a:3 Rename", "test: 2 failed")
+	for _, text := range []string{"Second", "Third"} { // on to another page
+		repo.Review(3, forgetest.Review{Event: "COMMENT", Path: "a", Line: 3, Comment: text})
+		repo.Status(head, text, "failure", "")
+	}
+	expectNews("Second: ", "Third: ", "a:3 Second", "a:3 Third")
 	repo.Review(3, forgetest.Review{Body: "Draft", Path: "a", Line: 3, Comment: "Unsent"})
 	expectNews()
 	repo.Status(head, "test", "error", "again")

@@ -121,27 +121,27 @@ func (c *Client) refusal(response *http.Response) *Error {
 	return e
 }
 
-// call sends and receives JSON, and reports whether the answer has a next page.
-func (c *Client) call(ctx context.Context, method string, address *url.URL, in, out any) (more bool, err error) {
+// call sends and receives JSON, and returns the answer's header.
+func (c *Client) call(ctx context.Context, method string, address *url.URL, in, out any) (http.Header, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	var body io.Reader
 	if in != nil {
 		data, err := json.Marshal(in)
 		if err != nil {
-			return false, err
+			return nil, err
 		}
 		body = bytes.NewReader(data)
 	}
 	response, err := c.send(ctx, method, address, "application/json", body)
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer response.Body.Close()
 	if err := json.NewDecoder(io.LimitReader(response.Body, maxAnswer)).Decode(out); err != nil {
-		return false, fmt.Errorf("cannot read the answer of %s: %w", c.site.Host, err)
+		return nil, fmt.Errorf("cannot read the answer of %s: %w", c.site.Host, err)
 	}
-	return strings.Contains(response.Header.Get("Link"), `rel="next"`), nil
+	return response.Header, nil
 }
 
 // list reads all the pages of a list.
@@ -158,8 +158,10 @@ func listIn[P, T any](ctx context.Context, c *Client, address *url.URL, items fu
 		var page P
 		query.Set("page", strconv.Itoa(n))
 		address.RawQuery = query.Encode()
-		more, err := c.call(ctx, http.MethodGet, address, nil, &page)
-		if all = append(all, items(page)...); err != nil || !more {
+		header, err := c.call(ctx, http.MethodGet, address, nil, &page)
+		all = append(all, items(page)...)
+		total, _ := strconv.Atoi(header.Get("X-Total-Count")) // for reviews, Gitea gives no link
+		if more := strings.Contains(header.Get("Link"), `rel="next"`) || len(all) < total && len(items(page)) > 0; !more {
 			return all, err
 		}
 	}

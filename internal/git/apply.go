@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,11 +74,22 @@ func (s *Snapshots) ApplyRevert(ctx context.Context, name string, plan RevertPla
 			return nil
 		}
 	}
+	if undoErr := s.unwrite(ctx, made); undoErr != nil {
+		return fmt.Errorf("%w; some files could not be put back (%w), and checkpoint %s holds them", err, undoErr, plan.Span.Before)
+	}
+	_ = s.git.setRefs(ctx, map[string]string{begun: ""})
+	return err
+}
+
+// unwrite takes steps back, but for those that other files have since come in the way of.
+func (s *Snapshots) unwrite(ctx context.Context, made []change) error {
 	for i, c := range made {
 		made[i].old, made[i].new = c.new, c.old
 	}
-	if _, undoErr := s.write(ctx, made); undoErr != nil {
-		return fmt.Errorf("%w; some files could not be put back (%w), and checkpoint %s holds them", err, undoErr, plan.Span.Before)
+	blocked := obstacles(s.top, made)
+	_, err := s.write(ctx, slices.DeleteFunc(made, func(c change) bool { return blocked[c.path] }))
+	if err == nil && len(blocked) > 0 {
+		err = fmt.Errorf("other files are in the way of %s", listed(slices.Sorted(maps.Keys(blocked))))
 	}
 	return err
 }
@@ -86,12 +98,7 @@ func (s *Snapshots) stepsOf(ctx context.Context, plan RevertPlan) ([]change, err
 	if !plan.Ready() {
 		return nil, fmt.Errorf("the revert needs a choice about %s", listed(slices.Concat(plan.Conflicts, plan.Ambiguous)))
 	}
-	g := at(s.top)
-	spans, err := g.treesOf(ctx, []Span{plan.Span})
-	if err != nil {
-		return nil, err
-	}
-	return g.changesIn(ctx, spans...)
+	return at(s.top).changesOf(ctx, plan.Span)
 }
 
 // progress reads the files, and returns the steps that are still to make and, if the revert was begun, those that are

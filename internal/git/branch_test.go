@@ -66,6 +66,10 @@ func TestF28WorktreeInclude(t *testing.T) {
 	if !strings.Contains(made.Notice, `lists "local", which`) {
 		t.Errorf("the notice is %q", made.Notice)
 	}
+
+	after := w.turn("rm .gitignore").After
+	must(0, Commit(t.Context(), w.top, "Work"))
+	w.expect("git ls-tree -r --name-only HEAD; git rev-parse HEAD^{tree}", ".env.example\n"+after)
 }
 
 const withSubmodules = `git init -q .git/inner; (cd .git/inner; echo 1 >i; save); add() { git -c protocol.file.allow=always submodule -q "$@"; }

@@ -31,7 +31,13 @@ func Commit(ctx context.Context, top, message string) error {
 	if own == common || branch == "" || branch != m.branch && !strings.HasPrefix(branch, branchPrefix) {
 		return fmt.Errorf("%q is not a worktree that Drover made, on its own branch; commit there yourself", top)
 	}
-	if _, err := g.run(ctx, "add", "--all"); err != nil {
+	paths, included := []string{"."}, includedIn(own)
+	for _, d := range work {
+		if d.index == '?' && included[d.path] {
+			paths = append(paths, ":(exclude,literal)"+d.path)
+		}
+	}
+	if _, err := g.feed(ctx, joinRecords(paths), "add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"); err != nil {
 		return err
 	}
 	// What was staged may have been undone in the files since.

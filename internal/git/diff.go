@@ -45,7 +45,21 @@ func Diff(ctx context.Context, top string, spans []Span, w io.Writer) error {
 	if err != nil || whole.Before == whole.After {
 		return err
 	}
-	return g.stream(ctx, "", w, slices.Concat(compare, findRenames, []string{"--binary", whole.Before, whole.After, "--"})...)
+	return g.diff(ctx, whole, w, "--binary")
+}
+
+// diff compares the two sides of a span, and finds renames.
+func (g program) diff(ctx context.Context, span Span, w io.Writer, options ...string) error {
+	err := g.stream(ctx, "", w, diffArgs(span, options...)...)
+	if exitCode(err) > 0 {
+		_, gone := g.treesOf(ctx, []Span{span})
+		return cmp.Or(gone, err)
+	}
+	return err
+}
+
+func diffArgs(span Span, options ...string) []string {
+	return slices.Concat(compare, findRenames, options, []string{span.Before, span.After, "--"})
 }
 
 // Changes lists the files of the patch that Diff would write, in its order.
@@ -56,11 +70,11 @@ func Changes(ctx context.Context, top string, spans []Span) ([]api.FileChange, e
 	if err != nil || whole.Before == whole.After {
 		return files, err
 	}
-	out, err := g.run(ctx, slices.Concat(compare, findRenames, []string{"-z", "--raw", "--numstat", whole.Before, whole.After, "--"})...)
-	if err != nil {
+	var out strings.Builder
+	if err := g.diff(ctx, whole, &out, "-z", "--raw", "--numstat"); err != nil {
 		return nil, err
 	}
-	changes, counts := parseRaw(records(out))
+	changes, counts := parseRaw(records(out.String()))
 	for _, c := range changes {
 		file := api.FileChange{Path: c.path, From: c.from, Status: "modified"}
 		columns := strings.SplitN(counts[0], "\t", 3)
@@ -86,8 +100,11 @@ func Changes(ctx context.Context, top string, spans []Span) ([]api.FileChange, e
 // a tree has room for any number of paths, where a command line has not.
 func (g program) join(ctx context.Context, spans []Span) (Span, error) {
 	spans = slices.DeleteFunc(slices.Clone(spans), func(s Span) bool { return s.Before == "" || s.After == "" })
-	if len(spans) == 0 {
+	switch len(spans) {
+	case 0:
 		return Span{}, nil
+	case 1:
+		return spans[0], cmp.Or(checkID(spans[0].Before), checkID(spans[0].After))
 	}
 	spans, err := g.treesOf(ctx, spans)
 	if err != nil {
@@ -110,7 +127,7 @@ func (g program) join(ctx context.Context, spans []Span) (Span, error) {
 	for _, c := range within {
 		touched[c.path] = true
 	}
-	overall, err := g.changesIn(ctx, whole)
+	overall, err := g.changesOf(ctx, whole)
 	if err != nil {
 		return Span{}, err
 	}
@@ -169,6 +186,19 @@ func (g program) treesOf(ctx context.Context, spans []Span) ([]Span, error) {
 		trees = append(trees, Span{pair[0], pair[1]})
 	}
 	return trees, nil
+}
+
+// changesOf is changesIn for a span that may name commits, or be gone.
+func (g program) changesOf(ctx context.Context, span Span) ([]change, error) {
+	if err := cmp.Or(checkID(span.Before), checkID(span.After)); err != nil {
+		return nil, err
+	}
+	var out strings.Builder
+	if err := g.diff(ctx, span, &out, "--no-renames", "-z", "--raw"); err != nil {
+		return nil, err
+	}
+	changes, _ := parseRaw(records(out.String()))
+	return changes, nil
 }
 
 // changesIn returns the changes of all spans, with no renames.

@@ -13,9 +13,18 @@ import (
 // includeFile lists, in the syntax of .gitignore, the ignored files that a new worktree needs.
 const includeFile = ".worktreeinclude"
 
+// includedList is the file, beside a worktree's index, that names the copies. They stay out of checkpoints and of
+// Drover's commits even if an agent rewrites .gitignore.
+const includedList = "drover-included"
+
+func includedIn(admin string) map[string]bool {
+	list, _ := os.ReadFile(filepath.Join(admin, includedList))
+	return setOf(records(string(list)))
+}
+
 // copyIncluded copies the listed files that source ignores. It leaves out, and returns, those that the new worktree
 // does not ignore, since they would enter its checkpoints.
-func copyIncluded(ctx context.Context, source string, to program) (left []string, err error) {
+func copyIncluded(ctx context.Context, source string, to program, admin string) (left []string, err error) {
 	list := filepath.Join(source, includeFile)
 	if !exists(list) {
 		return nil, nil
@@ -36,8 +45,10 @@ func copyIncluded(ctx context.Context, source string, to program) (left []string
 		return nil, err
 	}
 	defer root.Close()
+	rules := map[string]bool{}
 	for _, name := range names {
 		if path.Base(name) == ".gitignore" && !exists(filepath.Join(to.dir, name)) {
+			rules[name] = true
 			if err := copyFile(source, root, name); err != nil {
 				return nil, err
 			}
@@ -49,18 +60,22 @@ func copyIncluded(ctx context.Context, source string, to program) (left []string
 		return nil, cmp.Or(hereErr, err)
 	}
 	tracked := setOf(records(out))
+	var copied []string
 	for _, name := range names {
 		switch {
 		case tracked[name]:
 		case !here[name]:
-			left = append(left, name)
+			if left = append(left, name); rules[name] {
+				_ = root.Remove(name)
+			}
 		default:
 			if err := copyFile(source, root, name); err != nil {
 				return nil, err
 			}
+			copied = append(copied, name)
 		}
 	}
-	return left, nil
+	return left, os.WriteFile(filepath.Join(admin, includedList), []byte(joinRecords(copied)), 0o666)
 }
 
 // underFile reports whether a file or symlink stands where name needs a folder.

@@ -25,6 +25,7 @@ func (s *Snapshots) seed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.included = includedIn(filepath.Dir(theirs))
 	s.patterns = filepath.Join(filepath.Dir(theirs), "info", "sparse-checkout")
 	sparse, _ := os.ReadFile(s.patterns)
 	s.sparse, s.checked = string(sparse), time.Time{}

@@ -229,12 +229,8 @@ func (m *merger) rebase(ctx context.Context, want string) (string, error) {
 func (m *merger) advance(ctx context.Context, to string) error {
 	place, placeErr := m.git.checkedOut(ctx, m.into, "")
 	repo, repoErr := Inspect(ctx, m.git.dir)
-	spans, err := m.git.treesOf(ctx, []Span{{m.target, to}})
+	changes, err := m.git.changesOf(ctx, Span{m.target, to})
 	if err := cmp.Or(placeErr, repoErr, err); err != nil {
-		return err
-	}
-	changes, err := m.git.changesIn(ctx, spans...)
-	if err != nil {
 		return err
 	}
 	if err := shareSubmoduleCommits(ctx, m.git.dir, cmp.Or(place, repo.Project), changes); err != nil {

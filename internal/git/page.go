@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 )
@@ -66,9 +67,12 @@ func (g program) filesOf(ctx context.Context, spans []Span) (Span, []change, err
 	if err != nil || whole.Before == whole.After {
 		return whole, nil, err
 	}
-	out, err := g.run(ctx, slices.Concat(compare, findRenames, []string{"-z", "--raw", whole.Before, whole.After, "--"})...)
-	files, _ := parseRaw(records(out))
-	return whole, files, err
+	var out strings.Builder
+	if err := g.diff(ctx, whole, &out, "-z", "--raw"); err != nil {
+		return whole, nil, err
+	}
+	files, _ := parseRaw(records(out.String()))
+	return whole, files, nil
 }
 
 // page goes no further than the last of files.
@@ -80,8 +84,7 @@ func (g program) page(ctx context.Context, whole Span, files []change, from Posi
 	if from.File >= len(files) {
 		return page, nil
 	}
-	args := slices.Concat(compare, findRenames, []string{"--patch", "--skip-to=" + files[from.File].path, whole.Before, whole.After, "--"})
-	err := g.read(ctx, "", args, func(patch io.Reader) error {
+	err := g.read(ctx, "", diffArgs(whole, "--patch", "--skip-to="+files[from.File].path), func(patch io.Reader) error {
 		room, now := max(limit, minPage), Position{File: from.File - 1}
 		var text []byte
 		flush := func() {

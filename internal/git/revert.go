@@ -112,15 +112,11 @@ func (p *planner) add(ctx context.Context, run RunSpan) error {
 	if run.Before == "" || run.After == "" {
 		return errors.New("a run has no checkpoint, so its changes cannot be reverted")
 	}
-	spans, err := p.git.treesOf(ctx, []Span{run.Span})
+	changes, err := p.git.changesOf(ctx, run.Span)
 	if err != nil {
 		return err
 	}
-	changes, err := p.git.changesIn(ctx, spans...)
-	if err != nil {
-		return err
-	}
-	unveiled, err := p.unveiled(ctx, spans[0].Before, changes)
+	unveiled, err := p.unveiled(ctx, run.Before, changes)
 	if err != nil {
 		return err
 	}

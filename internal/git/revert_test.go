@@ -204,6 +204,16 @@ func TestF22cRevertAfterACrash(t *testing.T) {
 	}
 }
 
+func TestARollbackDoesNotFollowANewSymlink(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, "echo 1 >a; mkdir e; echo user >e/x")
+	plan := c.plan(RevertChoices{}, c.run("echo 2 >a; mkdir d; echo 2 >d/x"))
+	c.crashRevert(plan, 1)
+	c.sh("ln -s e d; echo user >a")
+	wantError(t, c.apply(plan), `in the way of "d/x"`)
+	c.expect(show, "a=user d>e e/x=user")
+}
+
 func TestRevertANameThatIsNotUTF8(t *testing.T) {
 	t.Parallel()
 	c := newRepo(t, "")

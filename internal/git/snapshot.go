@@ -23,7 +23,8 @@ const MaxUntracked = 20 << 20
 type Snapshot struct {
 	Tree string
 	// Skipped lists, sorted, the paths whose present content is not in Tree, and which a revert must leave alone: huge
-	// untracked files, unreadable files, and nested repositories (these end in a slash). Ignored files are not listed.
+	// untracked files, unreadable files, nested repositories (these end in a slash), and copies made for .worktreeinclude
+	// that have lost their ignore rule. Ignored files are not listed.
 	Skipped []string
 }
 
@@ -38,6 +39,7 @@ type Snapshots struct {
 	checked  time.Time           // when the last Take began
 	patterns string              // the path of the sparse checkout's patterns
 	sparse   string              // their content when the index was seeded
+	included map[string]bool     // the files that .worktreeinclude brought
 	idSize   int                 // the bytes in an object id
 	pinned   map[string]bool     // refs that we made lately
 }
@@ -172,6 +174,7 @@ func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add
 		case errors.Is(err, fs.ErrNotExist):
 			remove = append(remove, d.path)
 		case err != nil, strings.HasSuffix(d.path, "/"), info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0,
+			d.index == '?' && s.included[d.path],
 			info.Size() > MaxUntracked && (d.index == '?' || d.index == 'A'),
 			info.Mode().IsRegular() && unix.Access(full, unix.R_OK) != nil:
 			skipped = append(skipped, d.path)
@@ -193,9 +196,9 @@ func (s *Snapshots) Keep(ctx context.Context, name string, trees ...string) erro
 	defer s.turn.Release(1)
 	refs := map[string]string{}
 	var newest string
-	for _, tree := range trees {
+	for i, tree := range trees {
 		newest = hiddenRefs + name + "/" + tree
-		if tree == "" || s.pinned[newest] {
+		if tree == "" || s.pinned[newest] && (i < len(trees)-1 || s.pinned[newest+headSuffix]) {
 			continue
 		}
 		if err := checkID(tree); err != nil {
@@ -219,7 +222,7 @@ func (s *Snapshots) Keep(ctx context.Context, name string, trees ...string) erro
 	if len(s.pinned) > 256 {
 		clear(s.pinned)
 	}
-	for ref := range refs {
+	for ref := range withHead {
 		s.pinned[ref] = true
 	}
 	return nil

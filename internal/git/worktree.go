@@ -245,7 +245,7 @@ func fill(ctx context.Context, source, top, files string) (notice string, err er
 			return "", err
 		}
 	}
-	left, err := copyIncluded(ctx, source, g)
+	left, err := copyIncluded(ctx, source, g, filepath.Dir(index))
 	if err != nil {
 		return "", fmt.Errorf("cannot copy what %s lists: %w", includeFile, err)
 	}

@@ -122,7 +122,18 @@ func (s *Server) route(mux *http.ServeMux) {
 			reply(w, status, body)
 		}))
 	}
-	stored := func(r request) (int, any) { return http.StatusOK, r.page(s.lists[r.path]) }
+	stored := func(r request) (int, any) {
+		all := s.lists[r.path]
+		page := r.page(all)
+		if s.Kind == forge.Gitea { // as Gitea 1.25 does: no links here, and all comments at once
+			r.w.Header().Del("Link")
+			r.w.Header().Set("X-Total-Count", strconv.Itoa(len(all)))
+			if strings.HasSuffix(r.path, "/comments") {
+				page = append([]object{}, all...)
+			}
+		}
+		return http.StatusOK, page
+	}
 	read := func(r request) (int, any) { return http.StatusOK, s.refresh(r, r.issue) }
 	file := s.private(func(w http.ResponseWriter, r *http.Request) {
 		name := cmp.Or(r.PathValue("commit"), r.FormValue("ref")) + ":" + r.PathValue("name")
