@@ -20,7 +20,7 @@ import (
 func bench(b *testing.B, f func(b *testing.B, r *rig.Rig)) {
 	for _, s := range subjects {
 		b.Run(s.name, func(b *testing.B) {
-			r := rig.New(b, `rules: [{replies: [{chunks: [{text: "word ", repeat: 20}]}]}]`)
+			r := rig.New(b, `rules: [{replies: [{chunks: [{text: "word{{n}} ", repeat: 20}]}]}]`)
 			a := s.setUp(b, r.Model.URL)
 			delete(a.Env, testkit.BunOptimizer)
 			r.Add(s.name, s.driver, a)
@@ -37,7 +37,7 @@ func turn(r *rig.Rig, id string) {
 	for event, err := range r.API().Events(r.Ctx(), api.EventQuery{Thread: id, After: receipt.Seq}) {
 		switch r.Must(err); event.Type {
 		case api.EventRunEnded:
-			rig.Equal(r.T, "the run", rig.Decode[api.Run](r.T, event.Data).Status, api.RunCompleted)
+			rig.Equal(r.T, "the error of the run", rig.Decode[api.Run](r.T, event.Data).Error, nil)
 		case api.EventThreadStatus:
 			if rig.Decode[api.Standing](r.T, event.Data).Status == api.ThreadIdle {
 				return
