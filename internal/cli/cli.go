@@ -76,6 +76,7 @@ func (a *app) root() *cobra.Command {
 		Version:       api.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		RunE:          action(func(ctx context.Context, _ []string) error { return a.open(ctx, "", false) }),
 	}
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print only JSON on stdout")
 	root.SetOut(a.out.w)
@@ -90,7 +91,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Work:", a.runCommand(), a.sendCommand(), a.waitCommand(), a.answerCommand(), a.stopCommand(), a.resumeCommand(),
 		a.importCommand())
-	group("Look:", a.lsCommand(), a.showCommand(), a.diffCommand(), a.eventsCommand(), a.usageCommand(), a.agentsCommand())
+	group("Look:", a.openCommand(), a.lsCommand(), a.showCommand(), a.diffCommand(), a.eventsCommand(), a.usageCommand(), a.agentsCommand())
 	group("The hub:", a.statusCommand(), a.doctorCommand(), a.upCommand(), a.restartCommand(), a.downCommand(),
 		a.serveCommand(), a.tokenCommand(), a.mcpCommand())
 	root.AddCommand(a.demoCommand(), a.stubCommand(), a.versionCommand(), a.runnerCommand())

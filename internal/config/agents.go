@@ -120,6 +120,11 @@ func (e agentEntry) resembles(name string) (Agent, bool) {
 	return Agent{}, false
 }
 
+func driverOf(name string) string {
+	known, _ := agentEntry{}.resembles(name)
+	return known.Driver
+}
+
 func checkModel(model api.Model, at *yamlfile.Node) error {
 	if model.Slug == "" {
 		return at.Errorf("a custom model needs a slug")

@@ -1,12 +1,10 @@
-// Package config reads config.yaml, and saves the rules that people add by answering always.
+// Package config reads config.yaml, and changes it without disturbing what people wrote.
 package config
 
 import (
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -44,6 +42,13 @@ type Settings struct {
 	ProofRounds   int                `json:"proofRounds,omitempty" doc:"How often an agent that must prove its work is sent what its proof lacks"`
 	WatchInterval time.Duration      `json:"watchInterval,omitempty" doc:"How often a watched pull request is looked at"`
 	KeepRemoved   time.Duration      `json:"keepRemoved,omitempty" doc:"How long a removed thread can be brought back"`
+	Keybindings   map[string]string  `json:"keybindings,omitempty" doc:"The app's keys, by action. An empty one switches it off"`
+
+	URL            string `json:"url,omitempty" doc:"Where other machines reach the hub, through your own proxy or tls"`
+	Tunnel         string `json:"tunnel,omitempty" doc:"tailscale, cloudflare, ssh:HOST or ssh:HOST:PORT"`
+	TLS            *TLS   `json:"tls,omitempty" doc:"A second port that speaks https"`
+	AllowPlainHTTP bool   `json:"allowPlainHTTP,omitempty" doc:"Lets sign-ins cross a network unencrypted"`
+	Webhook        string `json:"webhook,omitempty" doc:"An address that notices are posted to, such as one of ntfy or Slack"`
 }
 
 // Project holds the rules that count for one project, beside the general ones.
@@ -119,7 +124,7 @@ func parse(name string, data []byte) (*Config, error) {
 		}
 		c.Agents = append(c.Agents, c.inherit(agent))
 	}
-	for _, check := range []func(*yamlfile.Node) error{c.checkSettings, c.checkRules, c.checkAgentNames} {
+	for _, check := range []func(*yamlfile.Node) error{c.checkRemote, c.checkSettings, c.checkRules, c.checkAgentNames} {
 		if err := check(root); err != nil {
 			return nil, err
 		}
@@ -128,10 +133,6 @@ func parse(name string, data []byte) (*Config, error) {
 }
 
 func (c *Config) checkSettings(root *yamlfile.Node) error {
-	_, port, _ := net.SplitHostPort(c.Listen)
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return root.At("listen").Errorf("listen must be a host and a port such as 127.0.0.1:7733, not %.60q", c.Listen)
-	}
 	for i, host := range c.Hosts {
 		if host == "" || strings.ContainsAny(host, "/*@ ") {
 			return root.At("hosts", i).Errorf("a host must be a name such as drover.example.com, with no scheme, path or *, not %.60q", host)

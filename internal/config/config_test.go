@@ -83,7 +83,8 @@ func TestF11DocumentedExamplesLoad(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	c := mustParse("onLimit: [codex]\nidleTimeout: 1h")
-	equal(t, c.Settings, Settings{Listen: "127.0.0.1:7733", DefaultMode: api.ModeEdits, OnLimit: []string{"codex"}, IdleTimeout: time.Hour, StopGrace: 5 * time.Second})
+	equal(t, c.Settings, Settings{Listen: "127.0.0.1:7733", DefaultMode: api.ModeEdits, OnLimit: []string{"codex"}, IdleTimeout: time.Hour, StopGrace: 5 * time.Second,
+		ProofRounds: 3, WatchInterval: time.Minute, KeepRemoved: 7 * 24 * time.Hour})
 	equal(t, c.Candidates(), []Agent{
 		{Name: "claude", Driver: "claude", Command: []string{"claude"}, OnLimit: []string{"codex"}, Found: true},
 		{Name: "codex", Driver: "codex", Command: []string{"codex"}, OnLimit: []string{}, Found: true},

@@ -5,25 +5,82 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/gofrs/flock"
 
+	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/yamlfile"
 )
 
 // AddAllow saves allow rules for a project, or general ones if project is empty. It adds lines and changes none,
 // replaces the file in one step, and leaves a broken file alone. Processes that call it at once take turns.
 func (f *File) AddAllow(project string, rules []string) error {
-	if err := f.addAllow(project, rules); err != nil {
+	err := f.edit(func(data []byte) ([]byte, error) { return withRules(f.path, data, project, rules) })
+	if err != nil {
 		return fmt.Errorf("cannot save the allow rule: %w", err)
 	}
 	return nil
 }
 
-func (f *File) addAllow(project string, rules []string) error {
+// Set changes one key as yamlfile.Set does, unless the file would then be wrong.
+//
+// Only listed agents exist once there is an agents key. So the change that makes one also lists those in installed.
+func (f *File) Set(key []string, value any, installed ...string) error {
+	return f.edit(func(data []byte) ([]byte, error) {
+		before, err := parse(f.path, data)
+		if err == nil && key[0] == "agents" && len(key) > 1 && value != nil && !before.listsAgents {
+			for _, name := range installed {
+				if data, err = yamlfile.Set(f.path, data, []string{"agents", name, "driver"}, driverOf(name)); err != nil {
+					return nil, refuse(err)
+				}
+			}
+		}
+		if data, err = yamlfile.Set(f.path, data, key, value); err != nil {
+			return nil, refuse(err)
+		}
+		after, err := parse(f.path, data)
+		if err == nil && before != nil && len(after.Warnings) > len(before.Warnings) {
+			if i := slices.IndexFunc(after.Warnings, func(w string) bool { return strings.Contains(w, fmt.Sprintf("unknown key %q", key[len(key)-1])) }); i >= 0 {
+				err = errors.New(after.Warnings[i])
+			}
+		}
+		return data, refuse(err)
+	})
+}
+
+// Save replaces the whole text, if the new one is right and the file is still at the version that was edited.
+func (f *File) Save(text api.ConfigText) error {
+	return f.edit(func(data []byte) ([]byte, error) {
+		if string(data) != text.Text && version(data) != text.Version {
+			return nil, api.Errorf(http.StatusConflict, "nothing was saved, because %s has changed since it was read; read it again", f.path)
+		}
+		_, err := parse(f.path, []byte(text.Text))
+		return []byte(text.Text), refuse(err)
+	})
+}
+
+func refuse(err error) error {
+	if err == nil {
+		return nil
+	}
+	return api.Errorf(http.StatusUnprocessableEntity, "nothing was saved: %v", err)
+}
+
+func (f *File) load() (fs.FileInfo, []byte, error) {
+	info, err := stat(f.path)
+	if err != nil {
+		return nil, nil, err
+	}
+	data, err := read(f.path, info)
+	return info, data, err
+}
+
+func (f *File) edit(change func([]byte) ([]byte, error)) error {
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 		return err
 	}
@@ -33,15 +90,11 @@ func (f *File) addAllow(project string, rules []string) error {
 	}
 	defer lock.Close()
 
-	info, err := stat(f.path)
+	info, before, err := f.load()
 	if err != nil {
 		return err
 	}
-	before, err := read(f.path, info)
-	if err != nil {
-		return err
-	}
-	after, err := withRules(f.path, before, project, rules)
+	after, err := change(before)
 	if err != nil || bytes.Equal(before, after) {
 		return err
 	}
@@ -76,7 +129,7 @@ func replace(path string, info fs.FileInfo, before, after []byte) (err error) {
 	mode := fs.FileMode(0o600)
 	if info != nil {
 		if mode = info.Mode().Perm(); mode&0o200 == 0 {
-			return fmt.Errorf("%s is read-only; make it writable, or add the rule by hand", path)
+			return fmt.Errorf("%s is read-only; make it writable, or change it by hand", path)
 		}
 		if path, err = filepath.EvalSymlinks(path); err != nil {
 			return err

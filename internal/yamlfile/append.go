@@ -79,26 +79,7 @@ func (e editor) attempts(node *Node, isRoot bool, missing []string, text string)
 	block := func(after, indent int) {
 		edits = append(edits, func() []byte { return e.insertBlock(after, indent, missing, text) })
 	}
-	inline := func(line, from, to int, text string) {
-		edits = append(edits, func() []byte {
-			return e.replace(line-1, line, e.lines[line-1][:from]+text+e.lines[line-1][to:])
-		})
-	}
-	closing := func(bracket *token.Token, entry string) {
-		if bracket == nil { // the parser lets some lists stay open
-			return
-		}
-		before := bracket.Prev
-		for before.Type == token.CommentType {
-			before = before.Prev
-		}
-		if !slices.Contains([]token.Type{token.CollectEntryType, token.SequenceStartType, token.MappingStartType}, before.Type) {
-			entry = ", " + entry
-		}
-		for _, at := range e.near(bracket, regexp.MustCompile(regexp.QuoteMeta(bracket.Value))) {
-			inline(bracket.Position.Line, at[0], at[0], entry)
-		}
-	}
+	closing := func(bracket *token.Token, entry string) { edits = append(edits, e.beforeBracket(bracket, entry)...) }
 	switch source := node.source.(type) {
 	case *ast.MappingNode:
 		switch {
@@ -125,7 +106,7 @@ func (e editor) attempts(node *Node, isRoot bool, missing []string, text string)
 			block(node.line, e.indent(node.line)+2)
 		}
 		for _, at := range e.near(source.Token, nullWord) {
-			inline(lineOf(source), at[0], at[1], flow(missing, text))
+			edits = append(edits, e.splice(lineOf(source), at[0], at[1], flow(missing, text)))
 		}
 	}
 	if isRoot && node.kind == null {
@@ -138,6 +119,28 @@ func (e editor) attempts(node *Node, isRoot bool, missing []string, text string)
 			}
 		}
 	}
+}
+
+func (e editor) splice(line, from, to int, text string) func() []byte {
+	return func() []byte { return e.replace(line-1, line, e.lines[line-1][:from]+text+e.lines[line-1][to:]) }
+}
+
+// beforeBracket returns the edits that could make an entry the last one before a closing bracket.
+func (e editor) beforeBracket(bracket *token.Token, entry string) (edits []func() []byte) {
+	if bracket == nil { // the parser lets some lists stay open
+		return nil
+	}
+	before := bracket.Prev
+	for before.Type == token.CommentType {
+		before = before.Prev
+	}
+	if !slices.Contains([]token.Type{token.CollectEntryType, token.SequenceStartType, token.MappingStartType}, before.Type) {
+		entry = ", " + entry
+	}
+	for _, at := range e.near(bracket, regexp.MustCompile(regexp.QuoteMeta(bracket.Value))) {
+		edits = append(edits, e.splice(bracket.Position.Line, at[0], at[0], entry))
+	}
+	return edits
 }
 
 // near returns the few matches on a token's line that are closest to it. The parser's columns are not exact.
@@ -157,9 +160,6 @@ func (e editor) indent(line int) int {
 
 func (e editor) insertBlock(after, indent int, keys []string, text string) []byte {
 	var block strings.Builder
-	if after > 0 && !newlines.MatchString(e.lines[after-1]) {
-		block.WriteString(e.newline)
-	}
 	for _, key := range keys {
 		if !simpleKey.MatchString(key) {
 			key = quote(key)
@@ -168,7 +168,14 @@ func (e editor) insertBlock(after, indent int, keys []string, text string) []byt
 		indent += 2
 	}
 	block.WriteString(strings.Repeat(" ", indent) + "- " + quote(text) + e.newline)
-	return e.replace(after, after, block.String())
+	return e.insert(after, block.String())
+}
+
+func (e editor) insert(after int, lines string) []byte {
+	if after > 0 && !newlines.MatchString(e.lines[after-1]) {
+		lines = e.newline + lines
+	}
+	return e.replace(after, after, lines)
 }
 
 func (e editor) replace(from, to int, text string) []byte {

@@ -16,8 +16,11 @@ import (
 	"github.com/drover-dev/drover/internal/config"
 	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/hub"
+	"github.com/drover-dev/drover/internal/hub/access"
+	"github.com/drover-dev/drover/internal/hub/notify"
 	"github.com/drover-dev/drover/internal/hub/tools"
 	"github.com/drover-dev/drover/internal/link/bus"
+	"github.com/drover-dev/drover/web"
 )
 
 // catchUp is how long the API of a hub that has just started waits for the runner's backlog, so as not to show what
@@ -25,13 +28,17 @@ import (
 const catchUp = 500 * time.Millisecond
 
 type server struct {
-	home   home.Home
-	url    string
-	log    *slog.Logger
-	config *config.File
-	hub    *hub.Hub
-	tools  *tools.Server
-	runner supervisor
+	home     home.Home
+	url      string
+	log      *slog.Logger
+	config   *config.File
+	hub      *hub.Hub
+	tools    *tools.Server
+	runner   supervisor
+	gate     *access.Gate
+	failures access.Failures
+	notices  notify.Sender
+	tunnel   tunnelKeeper
 	// caughtUp is closed when the API may answer.
 	caughtUp chan struct{}
 	// requests counts those being answered, which http.Server does not do for a WebSocket or after Close.
@@ -47,6 +54,9 @@ func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error)
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
 	s := &server{home: h, log: h.Logger(home.Hub), config: config.Open(h.Config()), caughtUp: make(chan struct{})}
+	s.gate = access.New(h, s.log)
+	s.notices.Gate, s.notices.KeyFile = s.gate, h.Path("push-keys.json")
+	s.tunnel.asks = make(chan chan struct{})
 	settings, err := s.config.Get()
 	if err != nil {
 		return err
@@ -60,12 +70,21 @@ func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error)
 	}
 	defer listener.Close()
 	s.url = urlOf(listener)
+	listeners := []net.Listener{listener}
+	if settings.TLS != nil {
+		secure, err := listenTLS(settings.TLS, h.Config())
+		if err != nil {
+			return err
+		}
+		defer secure.Close()
+		listeners = append(listeners, secure)
+	}
 	if s.hub, err = hub.Open(h.Database(), s.log); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.hub.Close()) }()
 	s.tools = tools.New(s.hub, api.Version())
-	return s.serve(ctx, listener, func() error {
+	return s.serve(ctx, listeners, func() error {
 		s.log.Info("listening", "url", s.url, "version", api.Version())
 		if err := lock.Announce(s.url); err != nil {
 			return err
@@ -75,7 +94,7 @@ func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error)
 	})
 }
 
-func (s *server) serve(ctx context.Context, listener net.Listener, announce func() error) error {
+func (s *server) serve(ctx context.Context, listeners []net.Listener, announce func() error) error {
 	token, err := s.home.LinkToken()
 	if err != nil {
 		return err
@@ -92,16 +111,24 @@ func (s *server) serve(ctx context.Context, listener net.Listener, announce func
 	mux := http.NewServeMux()
 	mux.Handle(bus.Path, wire)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.Handle("/", s.authorize(s.routes()))
-	web := &http.Server{
-		Handler: s.checkOrigin(mux), ReadHeaderTimeout: 10 * time.Second, ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	mux.HandleFunc(access.LinkPath, s.signIn)
+	mux.Handle("/api/", s.authorize(s.routes()))
+	mux.Handle("/", page(web.Files))
+	front := &http.Server{
+		Handler: s.checkOrigin(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog:    slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 
 	var wg sync.WaitGroup
 	s.hub.Link(ctx, &wg, wire)
+	seq := s.hub.Seq() // of live, since nothing has been written yet
 	wg.Go(func() { s.hub.Run(ctx) })
-	wg.Go(func() { _ = web.Serve(listener) }) // it returns only when closed
+	wg.Go(func() { s.sendNotices(ctx, live, seq) })
+	wg.Go(func() { s.keepTunnel(ctx) })
+	for _, listener := range listeners {
+		wg.Go(func() { _ = front.Serve(listener) }) // it returns only when closed
+	}
 	wg.Go(func() {
 		defer close(s.caughtUp)
 		if len(live) > 0 {
@@ -114,7 +141,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener, announce func
 		s.superviseRunner(ctx)
 	}
 	cancel()
-	web.Close()
+	front.Close()
 	wire.Close()
 	s.requests.Lock() // and never unlocked: nothing may use the store from here on
 	wg.Wait()
