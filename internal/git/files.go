@@ -16,7 +16,10 @@ import (
 // parents yields the folders above a relative path, nearest first.
 func parents(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for dir := path.Dir(name); dir != "." && yield(dir); dir = path.Dir(dir) {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if !yield(dir) {
+				return
+			}
 		}
 	}
 }
