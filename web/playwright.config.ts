@@ -23,6 +23,7 @@ export default defineConfig({
   reporter: "list",
   use: {
     launchOptions: { executablePath, args },
+    serviceWorkers: "block",
     actionTimeout: 30_000,
     screenshot: "only-on-failure",
     // Without a GPU, a turning spinner costs most of a core.

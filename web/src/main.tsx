@@ -1,6 +1,7 @@
 import { createRoot } from "react-dom/client";
 import { Route } from "wouter";
 import { api, byId, ok } from "./api/client";
+import { takeKey } from "./api/key";
 import { startFeed } from "./live/feed";
 import { requests, threads } from "./live/threads";
 import { useRead } from "./live/useRead";
@@ -22,6 +23,7 @@ function ThreadPage({ id }: { id: string }) {
   );
 }
 
+takeKey();
 threads.start();
 requests.start();
 startFeed();

@@ -130,6 +130,13 @@ export class Hub {
     return data;
   }
 
+  /** A one-time sign-in link. */
+  async link(body: Schemas["NewLink"] = {}) {
+    const { data, error } = await this.api.POST("/links", { body: { url: this.url, ...body } });
+    if (!data) throw new Error(error.message);
+    return data.url;
+  }
+
   /** Waits until a thread has settled, and gives it. */
   async settled(id: string): Promise<Thread> {
     return JSON.parse(await this.drover("wait", id, "--json"));

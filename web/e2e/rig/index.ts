@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { test as base, expect, type Page } from "@playwright/test";
+import { type BrowserContextOptions, test as base, expect, type Page } from "@playwright/test";
 import axe from "axe-core";
 import { preview } from "vite";
 import { Hub } from "./hub";
@@ -14,10 +14,17 @@ async function allRules() {
   return [...files.flatMap((file) => file.default), { replies: ["You said: {{input}}"] }];
 }
 
+/** Follows a one-time link, and waits until the app has taken its key. */
+export async function signIn(page: Page, link: string) {
+  await page.goto(link);
+  await page.waitForURL((url) => !url.hash);
+}
+
 interface Shared {
   hub: Hub;
   /** Where the app is: the hub, or with DROVER_WEB_DIR a server that puts that build in front of the hub. */
   site: string;
+  signedIn: BrowserContextOptions["storageState"];
 }
 
 export const test = base.extend<{ phone: boolean }, Shared>({
@@ -35,7 +42,7 @@ export const test = base.extend<{ phone: boolean }, Shared>({
       const outDir = process.env.DROVER_WEB_DIR;
       if (!outDir) return use(hub.url);
       const policy = (await fetch(hub.url)).headers.get("Content-Security-Policy") ?? "";
-      const proxy = { "/api": { target: hub.url, ws: true, headers: hub.headers } };
+      const proxy = { "^/(api|signin)": { target: hub.url, ws: true } };
       const options = { host: "127.0.0.1", port: 0, proxy, headers: { "Content-Security-Policy": policy } };
       const server = await preview({ configFile: false, logLevel: "silent", build: { outDir }, preview: options });
       await use(new URL(server.resolvedUrls?.local[0] ?? "").origin);
@@ -43,8 +50,19 @@ export const test = base.extend<{ phone: boolean }, Shared>({
     },
     { scope: "worker" },
   ],
+  signedIn: [
+    async ({ hub, site, browser }, use) => {
+      const page = await browser.newPage();
+      await signIn(page, await hub.link({ url: site }));
+      const state = await page.context().storageState();
+      await page.close();
+      await use(state);
+    },
+    { scope: "worker" },
+  ],
   baseURL: ({ site }, use) => use(site),
   phone: ({ viewport }, use) => use((viewport?.width ?? 0) < 768),
+  storageState: ({ signedIn }, use) => use(signedIn),
   page: async ({ page }, use) => {
     const errors: string[] = [];
     page.on("pageerror", (error) => errors.push(error.stack ?? error.message));

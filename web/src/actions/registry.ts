@@ -7,6 +7,8 @@ export interface Action {
   id: string;
   title: string;
   icon?: LucideIcon;
+  /** The palette lists it only once something is typed. */
+  minor?: boolean;
   run(): void;
 }
 

@@ -1,4 +1,5 @@
 import createClient from "openapi-fetch";
+import { signInKey } from "./key";
 import type { paths } from "./schema";
 
 export const apiRoot = "/api/v1";
@@ -7,6 +8,13 @@ export const apiRoot = "/api/v1";
 export const api = createClient<paths>({
   baseUrl: apiRoot,
   querySerializer: { array: { style: "form", explode: false } },
+});
+
+api.use({
+  onRequest({ request }) {
+    const key = signInKey();
+    if (key) request.headers.set("Drover-Key", key);
+  },
 });
 
 /** A refusal by the hub. Status 0 means that it did not answer. */
@@ -36,10 +44,18 @@ export async function ok<T>(call: Promise<{ data?: T; error?: { message: string 
 /** The options of a call to a route with an {id}. */
 export const byId = (id: string) => ({ params: { path: { id } } });
 
-/** The address of a WebSocket route, such as "/events". */
-export const socketUrl = (route: string) => location.origin.replace("http", "ws") + apiRoot + route;
+/** The signed-in address of a route, such as "/blobs/ID", for a picture or a download. */
+export function routeUrl(route: string) {
+  const url = new URL(apiRoot + route, location.origin);
+  const key = signInKey();
+  if (key) url.searchParams.set("key", key);
+  return url.href;
+}
 
-export const blobUrl = (id: string) => `${apiRoot}/blobs/${encodeURIComponent(id)}`;
+/** The address of a WebSocket route, such as "/events". */
+export const socketUrl = (route: string) => routeUrl(route).replace("http", "ws");
+
+export const blobUrl = (id: string) => routeUrl(`/blobs/${encodeURIComponent(id)}`);
 
 export const readBlob = (id: string) => ok(api.GET("/blobs/{id}", { ...byId(id), parseAs: "text" }));
 

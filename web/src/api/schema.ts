@@ -18,6 +18,40 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/archive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Archive the threads that are merged or have long been idle */
+        post: operations["sweep"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/backup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the whole home as a gzipped tar archive */
+        get: operations["backup"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/blobs": {
         parameters: {
             query?: never;
@@ -50,6 +84,59 @@ export interface paths {
         options?: never;
         head?: never;
         patch?: never;
+        trace?: never;
+    };
+    "/commands": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List an agent's own commands and skills */
+        get: operations["listCommands"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/compare": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Run each thread's tests on the others' changes, and rank them */
+        post: operations["compare"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/config": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read config.yaml */
+        get: operations["getConfig"];
+        /** Replace the text of config.yaml */
+        put: operations["saveConfig"];
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /** Change one key of config.yaml */
+        patch: operations["editConfig"];
         trace?: never;
     };
     "/conversations": {
@@ -86,6 +173,41 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/devices": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the devices that are signed in */
+        get: operations["listDevices"];
+        put?: never;
+        /** Sign a program in, with a token of its own */
+        post: operations["createDevice"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/devices/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End a device's sign-in, and close its sockets */
+        delete: operations["revokeDevice"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/events": {
         parameters: {
             query?: never;
@@ -97,6 +219,40 @@ export interface paths {
         get: operations["followEvents"];
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/folders": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the folders in a folder of the machine */
+        get: operations["listFolders"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/links": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a link that signs one browser in */
+        post: operations["createLink"];
         delete?: never;
         options?: never;
         head?: never;
@@ -132,6 +288,94 @@ export interface paths {
         /** Send an MCP message for an agent outside Drover */
         post: operations["mcp"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/me": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Say who is asking */
+        get: operations["getMe"];
+        put?: never;
+        post?: never;
+        /** End the sign-in of the device that asks */
+        delete: operations["signOut"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/notices/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send a notice to every subscribed device and the webhook */
+        post: operations["testNotices"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/paths": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find the paths that hold some letters in their order */
+        get: operations["findPaths"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/projects": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the folders that a thread could start in */
+        get: operations["listProjects"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/push": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the key that a browser subscribes to Web Push with */
+        get: operations["getPushKey"];
+        /** Send notices to the device that asks */
+        put: operations["subscribe"];
+        post?: never;
+        /** Send no more notices to the device that asks */
+        delete: operations["unsubscribe"];
         options?: never;
         head?: never;
         patch?: never;
@@ -188,6 +432,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/search": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Find text in all threads */
+        get: operations["search"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/status": {
         parameters: {
             query?: never;
@@ -234,6 +495,25 @@ export interface paths {
         get: operations["getThread"];
         put?: never;
         post?: never;
+        /** Archive a thread, and delete it for good after a week */
+        delete: operations["remove"];
+        options?: never;
+        head?: never;
+        /** Rename a thread, or mark it as seen */
+        patch: operations["editThread"];
+        trace?: never;
+    };
+    "/threads/{id}/archive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Stop a thread and its descendants, and pack their worktrees away */
+        post: operations["archive"];
         delete?: never;
         options?: never;
         head?: never;
@@ -274,6 +554,109 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/threads/{id}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a whole thread as Markdown or JSON */
+        get: operations["export"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a folder of a thread's workspace */
+        get: operations["listFiles"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/files/raw": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a file of up to 50 MiB, as a picture or a download */
+        get: operations["getFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/files/text": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a file of a thread's workspace as text */
+        get: operations["getFileText"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/fork": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a new thread from a thread's files and conversation */
+        post: operations["fork"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/inbox/{message}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Take a message out of the inbox */
+        delete: operations["dropMessage"];
+        options?: never;
+        head?: never;
+        /** Change or move a message that still waits */
+        patch: operations["editMessage"];
+        trace?: never;
+    };
     "/threads/{id}/items": {
         parameters: {
             query?: never;
@@ -308,6 +691,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/threads/{id}/merge": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Commit a thread's work, and bring it into its base branch */
+        post: operations["merge"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/threads/{id}/messages": {
         parameters: {
             query?: never;
@@ -325,6 +725,91 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/threads/{id}/patches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a page of a diff, to show */
+        get: operations["listPatches"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/pr": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Push a thread's work, and open or update its pull request */
+        post: operations["pullRequest"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/proof": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a thread's last proof */
+        get: operations["getProof"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/proof/file": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a file of that proof's bundle, or all of it */
+        get: operations["getBundle"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/prove": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begin a proof of a thread's change */
+        post: operations["prove"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/threads/{id}/resume": {
         parameters: {
             query?: never;
@@ -336,6 +821,57 @@ export interface paths {
         put?: never;
         /** Release a thread's inbox */
         post: operations["resume"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/revert": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Move files and conversation back, or undo that */
+        post: operations["revert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/revert/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Say what a revert would do */
+        post: operations["previewRevert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/review": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Send comments on a diff as one message */
+        post: operations["review"];
         delete?: never;
         options?: never;
         head?: never;
@@ -370,6 +906,92 @@ export interface paths {
         put?: never;
         /** Interrupt a thread, its jobs and its children, and hold its inbox */
         post: operations["stop"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/terminals": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a thread's terminals and its project's scripts */
+        get: operations["listTerminals"];
+        put?: never;
+        /** Start a shell or a script in a thread's workspace */
+        post: operations["openTerminal"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/terminals/{terminal}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** End a terminal and all that it started */
+        delete: operations["closeTerminal"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/terminals/{terminal}/resize": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Change a terminal's size */
+        post: operations["resizeTerminal"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/terminals/{terminal}/socket": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Use a terminal over a WebSocket. Binary messages are output and input; text is a TerminalNote, or from the client a TerminalSize */
+        get: operations["followTerminal"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/threads/{id}/unarchive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Bring back a thread that is archived or removed */
+        post: operations["unarchive"];
         delete?: never;
         options?: never;
         head?: never;
@@ -452,6 +1074,24 @@ export interface components {
             blob: string;
             name: string;
         };
+        Attempt: {
+            /** @description How its change does on each other thread's tests */
+            against: {
+                [key: string]: components["schemas"]["CrossCheck"];
+            };
+            agent: string;
+            /** Format: int64 */
+            guarded: number;
+            proof?: components["schemas"]["ProofStatus"];
+            /**
+             * Format: int64
+             * @description From 1. Equal evidence gives equal rank
+             */
+            rank: number;
+            /** Format: int64 */
+            sites: number;
+            threadId: string;
+        };
         Blob: {
             id: string;
             /** Format: int64 */
@@ -466,6 +1106,98 @@ export interface components {
         Changes: {
             files: components["schemas"]["FileChange"][];
         };
+        Command: {
+            description?: string;
+            /** @description The arguments that it takes */
+            hint?: string;
+            /** @description What to put in a prompt to call it, such as /review */
+            insert: string;
+            /** @description Without the slash */
+            name: string;
+        };
+        CommandList: {
+            commands: components["schemas"]["Command"][];
+        };
+        Comment: {
+            /** Format: int64 */
+            endLine?: number;
+            /** Format: int64 */
+            line: number;
+            /** @description The lines are counted in the file as it was before */
+            old?: boolean;
+            path: string;
+            /** @description The lines themselves */
+            quote?: string;
+            text: string;
+        };
+        Compare: {
+            /** @description Settled threads that worked from the same base */
+            threads: string[];
+        };
+        ConfigAgent: {
+            command: string[];
+            customModels: components["schemas"]["CustomModel"][];
+            driver: string;
+            env?: {
+                [key: string]: string;
+            };
+        };
+        ConfigEdit: {
+            /** @description The way to the key, such as [agents, claude, customModels] */
+            key: string[];
+            /** @description Its new value. Null, or none, removes the key */
+            value?: unknown;
+        };
+        ConfigFile: {
+            /** @description What is wrong with the text, with its line */
+            error?: string;
+            path: string;
+            text: string;
+            /** @description With the defaults filled in. Beside an error, the last good ones */
+            values: components["schemas"]["ConfigValues"];
+            /** @description Changes whenever the text does */
+            version: string;
+            warnings: string[];
+        };
+        ConfigProject: {
+            allow?: string[];
+            deny?: string[];
+        };
+        ConfigText: {
+            text: string;
+            /** @description Of the text that was edited. If the file has changed since, the status is 409 */
+            version: string;
+        };
+        ConfigValues: {
+            /** @description Those listed, or without an agents key those that are looked for */
+            agents: {
+                [key: string]: components["schemas"]["ConfigAgent"];
+            };
+            allow: string[];
+            defaultAgent: string;
+            /** @enum {string} */
+            defaultMode: "plan" | "ask" | "edits" | "full";
+            deny: string[];
+            hosts: string[];
+            idleTimeout: string;
+            keepRemoved: string;
+            keybindings: {
+                [key: string]: string;
+            };
+            listen: string;
+            /** Format: int64 */
+            maxAgents: number;
+            onLimit: string[];
+            projects: {
+                [key: string]: components["schemas"]["ConfigProject"];
+            };
+            /** Format: int64 */
+            proofRounds: number;
+            stopGrace: string;
+            tunnel: string;
+            url: string;
+            webhook: string;
+        };
         Conversation: {
             agent: string;
             cwd: string;
@@ -478,6 +1210,59 @@ export interface components {
         };
         ConversationList: {
             conversations: components["schemas"]["Conversation"][];
+        };
+        CrossCheck: {
+            failed: string[];
+            notRun: string[];
+            passed: string[];
+        };
+        CustomModel: {
+            capabilities?: components["schemas"]["ModelCapabilities"];
+            name?: string;
+            slug: string;
+        };
+        Device: {
+            /** @enum {string} */
+            access: "full" | "read";
+            /** Format: date-time */
+            createdAt: string;
+            /** @description It is the one that asks */
+            current?: boolean;
+            id: string;
+            /**
+             * Format: date-time
+             * @description To the hour
+             */
+            lastSeenAt: string;
+            name: string;
+            /** @description It gets notices by Web Push */
+            push?: boolean;
+        };
+        DeviceList: {
+            devices: components["schemas"]["Device"][];
+        };
+        DeviceToken: {
+            /** @enum {string} */
+            access: "full" | "read";
+            /** Format: date-time */
+            createdAt: string;
+            /** @description It is the one that asks */
+            current?: boolean;
+            id: string;
+            /**
+             * Format: date-time
+             * @description To the hour
+             */
+            lastSeenAt: string;
+            name: string;
+            /** @description It gets notices by Web Push */
+            push?: boolean;
+            token: string;
+        };
+        Edit: {
+            /** @description Clear the unread mark */
+            seen?: boolean;
+            title?: string;
         };
         Error: {
             /** @description The cause and the next step */
@@ -518,6 +1303,75 @@ export interface components {
             /** @enum {string} */
             status: "added" | "modified" | "deleted" | "renamed";
         };
+        FilePatch: {
+            /**
+             * Format: int64
+             * @description An index into the list of changes
+             */
+            file: number;
+            /**
+             * Format: int64
+             * @description Bytes into that file's patch
+             */
+            offset: number;
+            patch: string;
+            path: string;
+        };
+        FileText: {
+            /** @description It is not text, so none is given */
+            binary?: boolean;
+            path: string;
+            /** Format: int64 */
+            size: number;
+            text: string;
+            /** @description The text is only its first MiB */
+            truncated?: boolean;
+        };
+        Folder: {
+            entries: components["schemas"]["FolderEntry"][];
+            /** @description Only from /folders; absent at the root */
+            parent?: string;
+            path: string;
+            /** @description It has more than 5,000 entries */
+            truncated?: boolean;
+        };
+        FolderEntry: {
+            folder?: boolean;
+            /** @description It is the top of a repository; only from /folders */
+            git?: boolean;
+            /** @description It is a symbolic link */
+            link?: boolean;
+            name: string;
+            /** Format: int64 */
+            size?: number;
+        };
+        Fork: {
+            agent?: string;
+            attachments?: components["schemas"]["Attachment"][];
+            /** @description Takes effect at once. An empty one removes the budget */
+            budget?: components["schemas"]["Budget"];
+            /** @enum {string} */
+            mode?: "plan" | "ask" | "edits" | "full";
+            /** @description Empty goes back to the agent's own default */
+            model?: string;
+            /** @description By option id. An empty value clears the option */
+            options?: {
+                [key: string]: string;
+            };
+            /** @description Settle only after a proof of the thread's change */
+            prove?: boolean;
+            /**
+             * Format: int64
+             * @description Start from the files and conversation after this run; by default the last
+             */
+            run?: number;
+            /** @description Join the open run, if there is one, instead of waiting for it */
+            steer?: boolean;
+            text?: string;
+            title?: string;
+            /** @description Deny what would ask, and go on */
+            unattended?: boolean;
+        };
         Ignored: {
             id: string;
             reason: string;
@@ -526,6 +1380,14 @@ export interface components {
         Import: {
             agent: string;
             id: string;
+        };
+        InboxEdit: {
+            /**
+             * Format: int64
+             * @description Where in the inbox it goes, from 0
+             */
+            place?: number;
+            text?: string;
         };
         Item: {
             action?: string;
@@ -602,6 +1464,64 @@ export interface components {
              */
             until?: string;
         };
+        Link: {
+            /** Format: date-time */
+            expiresAt: string;
+            /** @description The address works only on the hub's own machine */
+            local?: boolean;
+            /** @description The link as a QR code, without a margin: one string a row, with 1 for dark and 0 for light */
+            qr: string[];
+            url: string;
+        };
+        Match: {
+            /** Format: date-time */
+            at: string;
+            excerpt: string;
+            /**
+             * Format: int64
+             * @description The n of the item; absent if the title matched
+             */
+            item?: number;
+            kind?: string;
+            threadId: string;
+            /** @description The thread's */
+            title: string;
+        };
+        Me: {
+            /** @enum {string} */
+            access: "full" | "read";
+            /** @enum {string} */
+            defaultMode: "plan" | "ask" | "edits" | "full";
+            /** @description Absent for the owner's token */
+            device?: components["schemas"]["Device"];
+            /** @description The keys that the config changes, by action. An empty one switches it off */
+            keybindings: {
+                [key: string]: string;
+            };
+            /** @description Why the tunnel is not up */
+            problem?: string;
+            /** @description Where other machines reach the hub, if they can */
+            publicUrl?: string;
+            version: string;
+        };
+        Merge: {
+            /** @description On a conflict, ask the agent to resolve it in its own worktree */
+            handOver?: boolean;
+            /** @description A local branch; by default the thread's base branch */
+            into?: string;
+            /** @description For the commit; by default the thread's title */
+            message?: string;
+            /** @enum {string} */
+            method?: "merge" | "squash" | "rebase";
+        };
+        Merged: {
+            /** @description It had all the work before */
+            already?: boolean;
+            /** @description Where that branch is now */
+            commit?: string;
+            conflicts?: string[];
+            into: string;
+        };
         Message: {
             agent?: string;
             attachments?: components["schemas"]["Attachment"][];
@@ -630,6 +1550,31 @@ export interface components {
             options?: components["schemas"]["OptionDescriptor"][];
             slug: string;
         };
+        ModelCapabilities: {
+            optionDescriptors?: components["schemas"]["OptionDescriptor"][];
+        };
+        NewDevice: {
+            /**
+             * @description By default full
+             * @enum {string}
+             */
+            access?: "full" | "read";
+            /** @description By default, its browser and system */
+            name?: string;
+        };
+        NewLink: {
+            /**
+             * @description By default full
+             * @enum {string}
+             */
+            access?: "full" | "read";
+            /** @description By default, its browser and system */
+            name?: string;
+            /** @description The thread that the app opens at */
+            thread?: string;
+            /** @description The hub's address as the device reaches it. By default, the one that other machines reach */
+            url?: string;
+        };
         NewMessage: {
             agent?: string;
             attachments?: components["schemas"]["Attachment"][];
@@ -650,6 +1595,32 @@ export interface components {
             text?: string;
             /** @description Deny what would ask, and go on */
             unattended?: boolean;
+        };
+        NewPullRequest: {
+            /** @description By default the thread's last answer. The proof is added to it */
+            body?: string;
+            /** @description By default the thread's base branch */
+            into?: string;
+            /** @description A git remote; by default the one that the branch would be pushed to */
+            remote?: string;
+            /** @description By default the thread's */
+            title?: string;
+            /** @description Wake the thread on a failed check or a review comment */
+            watch?: boolean;
+        };
+        NewTerminal: {
+            /**
+             * Format: int64
+             * @description By default 80
+             */
+            cols?: number;
+            /**
+             * Format: int64
+             * @description By default 24
+             */
+            rows?: number;
+            /** @description Run this script instead of a shell. If it is running, that terminal is returned */
+            script?: string;
         };
         NewThread: {
             agent?: string;
@@ -688,6 +1659,24 @@ export interface components {
             /** @description Deny what would ask, and go on */
             unattended?: boolean;
         };
+        Notice: {
+            body: string;
+            /** @enum {string} */
+            kind: "request" | "attention" | "limited" | "finished" | "failed" | "test";
+            /** @description Where the app shows it */
+            path: string;
+            threadId?: string;
+            title: string;
+        };
+        NoticeReport: {
+            notice: components["schemas"]["Notice"];
+            problems: string[];
+            /**
+             * Format: int64
+             * @description How many devices and webhooks took it
+             */
+            sent: number;
+        };
         OptionDescriptor: {
             id: string;
             label?: string;
@@ -701,6 +1690,80 @@ export interface components {
             isDefault?: boolean;
             label?: string;
         };
+        PatchPage: {
+            files: components["schemas"]["FilePatch"][];
+            /** @description Pass as file and offset to get the next page */
+            next?: components["schemas"]["PatchPosition"];
+        };
+        PatchPosition: {
+            /**
+             * Format: int64
+             * @description An index into the list of changes
+             */
+            file: number;
+            /**
+             * Format: int64
+             * @description Bytes into that file's patch
+             */
+            offset: number;
+        };
+        PathList: {
+            paths: string[];
+        };
+        Project: {
+            /**
+             * Format: int64
+             * @description How many can be imported
+             */
+            conversations: number;
+            git: boolean;
+            name: string;
+            path: string;
+            /**
+             * Format: int64
+             * @description How many of the newest 1,000 threads are its own
+             */
+            threads: number;
+            /** Format: date-time */
+            updatedAt: string;
+        };
+        ProjectList: {
+            /** @description The user's home folder, to shorten paths with */
+            home: string;
+            projects: components["schemas"]["Project"][];
+        };
+        ProofPicture: {
+            after: string;
+            before: string;
+            /** Format: double */
+            changed: number;
+            difference: string;
+            name: string;
+        };
+        ProofRow: {
+            detail?: string;
+            /** @enum {string} */
+            expect: "fixed" | "kept";
+            id: string;
+            level: string;
+            optional?: boolean;
+            pictures?: components["schemas"]["ProofPicture"][];
+            /** @enum {string} */
+            status: "passed" | "failed" | "incomplete";
+            title?: string;
+            values?: components["schemas"]["ProofValue"][];
+        };
+        ProofSite: {
+            by?: string[];
+            detail?: string;
+            file: string;
+            function?: string;
+            id: string;
+            /** Format: int64 */
+            line: number;
+            /** @enum {string} */
+            status: "guarded" | "unguarded" | "exercised" | "unknown" | "exempt";
+        };
         ProofStatus: {
             line: string;
             /** @description The workspace has changed since */
@@ -708,12 +1771,41 @@ export interface components {
             /** @enum {string} */
             verdict: "sufficient" | "incomplete" | "refuted" | "tampered";
         };
+        ProofValue: {
+            after: string;
+            before: string;
+            name: string;
+        };
+        Prove: {
+            /** @description Ids of gaps and lost tests. They stay accepted for the thread's later proofs */
+            accept?: string[];
+            /** @description A path in the workspace; by default the plan of the thread's last proof, if it had one */
+            plan?: string;
+            strict?: boolean;
+        };
         PullRequest: {
             /** Format: int64 */
             number: number;
             remote: string;
             url: string;
             watched?: boolean;
+        };
+        PushKey: {
+            /** @description The applicationServerKey, in base64url */
+            publicKey: string;
+        };
+        PushKeys: {
+            auth: string;
+            p256dh: string;
+        };
+        PushSubscription: {
+            endpoint: string;
+            /**
+             * Format: double
+             * @description Ignored
+             */
+            expirationTime?: number | null;
+            keys: components["schemas"]["PushKeys"];
         };
         Question: {
             /** @description Several options may be given, parted by commas */
@@ -731,6 +1823,9 @@ export interface components {
             /** Format: double */
             usedPercent?: number;
             window: string;
+        };
+        Ranking: {
+            attempts: components["schemas"]["Attempt"][];
         };
         Receipt: {
             messageId?: string;
@@ -773,6 +1868,48 @@ export interface components {
             /** @description A new budget. An empty one removes the budget */
             budget?: components["schemas"]["Budget"];
         };
+        Revert: {
+            /** @description Ambiguous paths to revert */
+            also?: string[];
+            /** @description Conflicts to put back whole, without the edits that others made since */
+            force?: string[];
+            /** @description Paths to leave as they are */
+            leave?: string[];
+            /** @description The before of a preview. If the files have changed since, the revert is refused */
+            seen?: string;
+            /**
+             * Format: int64
+             * @description Files and conversation go back to how they were after this run; 0 is before the first
+             */
+            to?: number;
+            /** @description Take back the last revert instead */
+            undo?: boolean;
+        };
+        RevertPlan: {
+            /** @description A git tree: the files as it leaves them */
+            after?: string;
+            /** @description Changed while another thread worked here too; answer with also or leave */
+            ambiguous?: string[];
+            /** @description A git tree: the files when this was planned */
+            before?: string;
+            /** @description Were changed by others in a way that cannot be merged; answer with force or leave */
+            conflicts?: string[];
+            delete?: string[];
+            id: string;
+            /** @description Stay as they are */
+            left?: string[];
+            /** @description Lose the runs' edits, and keep those that others made since */
+            merge?: string[];
+            /** @description Get an earlier content back */
+            restore?: string[];
+            /** @description The runs that are reverted, or that an undo brings back */
+            runs: number[];
+        };
+        Review: {
+            comments: components["schemas"]["Comment"][];
+            /** @description About the change as a whole */
+            text?: string;
+        };
         Run: {
             agent: string;
             applied?: components["schemas"]["Applied"];
@@ -814,6 +1951,18 @@ export interface components {
             next?: number;
             runs: components["schemas"]["Run"][];
         };
+        Script: {
+            command: string;
+            name: string;
+        };
+        SearchResults: {
+            matches: components["schemas"]["Match"][];
+            /**
+             * Format: int64
+             * @description Pass as before to get older ones
+             */
+            next?: number;
+        };
         Spend: {
             /** @description All the threads below this one */
             children: components["schemas"]["Amount"];
@@ -838,6 +1987,22 @@ export interface components {
             status: "pending" | "in_progress" | "completed";
             text: string;
         };
+        Sweep: {
+            /** @description Only list them */
+            dryRun?: boolean;
+            /**
+             * Format: int64
+             * @description They have done nothing for so long
+             */
+            idleSeconds?: number;
+            /** @description All their work is in their base branch */
+            merged?: boolean;
+            project?: string;
+        };
+        Swept: {
+            problems?: string[];
+            threads: components["schemas"]["ThreadSummary"][];
+        };
         Task: {
             agent: string;
             /** @description Where the work of a child with its own worktree is committed */
@@ -857,6 +2022,65 @@ export interface components {
             /** @description The parent */
             threadId: string;
             title: string;
+        };
+        Terminal: {
+            /** Format: int64 */
+            cols: number;
+            /** Format: date-time */
+            createdAt: string;
+            /**
+             * Format: int64
+             * @description Set once its program has ended. It stays in the list until it is closed
+             */
+            exitCode?: number;
+            id: string;
+            /**
+             * Format: int64
+             * @description Its PORT
+             */
+            port?: number;
+            /** Format: int64 */
+            rows: number;
+            /** @description The project's script that it runs */
+            script?: string;
+            threadId: string;
+            /** @description The name of the shell or the script */
+            title: string;
+        };
+        TerminalList: {
+            /** @description Why no script can start: the project file is wrong, or not trusted yet */
+            problem?: string;
+            scripts: components["schemas"]["Script"][];
+            terminals: components["schemas"]["Terminal"][];
+        };
+        TerminalNote: {
+            /**
+             * Format: int64
+             * @description The program has ended, and this is the last message
+             */
+            exitCode?: number;
+            /**
+             * Format: int64
+             * @description Where the output that follows begins. It comes first, and again after a gap
+             */
+            offset?: number;
+            /**
+             * Format: int64
+             * @description With offset: how many of the bytes that follow were written earlier
+             */
+            replay?: number;
+        };
+        TerminalSize: {
+            /**
+             * Format: int64
+             * @description By default 80
+             */
+            cols?: number;
+            /**
+             * Format: int64
+             * @description By default 24
+             */
+            rows?: number;
         };
         Thread: {
             agent: string;
@@ -950,6 +2174,27 @@ export interface components {
             /** Format: int64 */
             seq: number;
             threads: components["schemas"]["ThreadSummary"][];
+        };
+        ThreadProof: {
+            acceptable?: string[];
+            /** Format: date-time */
+            at: string;
+            base: string;
+            bundle: string;
+            claim?: string;
+            digest: string;
+            head: string;
+            level: string;
+            line: string;
+            missing: string[];
+            notes?: string[];
+            rows: components["schemas"]["ProofRow"][];
+            sites: components["schemas"]["ProofSite"][];
+            /** @description The workspace has changed since, by anyone's hand */
+            stale: boolean;
+            tree: string;
+            /** @enum {string} */
+            verdict: "sufficient" | "incomplete" | "refuted" | "tampered";
         };
         ThreadSummary: {
             agent: string;
@@ -1106,6 +2351,71 @@ export interface operations {
             };
         };
     };
+    sweep: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Sweep"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Swept"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    backup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/gzip": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     upload: {
         parameters: {
             query?: never;
@@ -1153,6 +2463,173 @@ export interface operations {
                 };
                 content: {
                     "application/octet-stream": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listCommands: {
+        parameters: {
+            query?: {
+                /** @description A thread; or else give cwd */
+                thread?: string;
+                /** @description An absolute path */
+                cwd?: string;
+                /** @description By default the thread's, or the default agent */
+                agent?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["CommandList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    compare: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Compare"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Ranking"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getConfig: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigFile"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    saveConfig: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConfigText"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigFile"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    editConfig: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ConfigEdit"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ConfigFile"];
                 };
             };
             /** @description Error */
@@ -1231,6 +2708,100 @@ export interface operations {
             };
         };
     };
+    listDevices: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    createDevice: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewDevice"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["DeviceToken"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    revokeDevice: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Device"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     followEvents: {
         parameters: {
             query?: {
@@ -1254,6 +2825,71 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Event"][];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listFolders: {
+        parameters: {
+            query?: {
+                /** @description An absolute path, or one that starts with ~. By default the user's home */
+                path?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Folder"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    createLink: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewLink"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Link"];
                 };
             };
             /** @description Error */
@@ -1327,6 +2963,249 @@ export interface operations {
                 };
                 content: {
                     "application/json": unknown;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getMe: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Me"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    signOut: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Device"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    testNotices: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NoticeReport"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    findPaths: {
+        parameters: {
+            query?: {
+                /** @description A thread; or else give cwd */
+                thread?: string;
+                /** @description An absolute path */
+                cwd?: string;
+                q?: string;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PathList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listProjects: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ProjectList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getPushKey: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PushKey"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    subscribe: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PushSubscription"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Device"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    unsubscribe: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Device"];
                 };
             };
             /** @description Error */
@@ -1440,6 +3319,40 @@ export interface operations {
             };
         };
     };
+    search: {
+        parameters: {
+            query: {
+                q: string;
+                /** @description The next of the page before */
+                before?: number;
+                limit?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SearchResults"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     status: {
         parameters: {
             query?: never;
@@ -1481,6 +3394,8 @@ export interface operations {
                 parent?: string;
                 /** @description Children as well as roots */
                 all?: boolean;
+                /** @description The archived and removed threads, instead of the others */
+                archived?: boolean;
             };
             header?: never;
             path?: never;
@@ -1576,11 +3491,116 @@ export interface operations {
             };
         };
     };
+    remove: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Thread"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    editThread: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Edit"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    archive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Thread"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     listChanges: {
         parameters: {
             query?: {
                 /** @description One run, from 1; by default the whole thread */
                 run?: number;
+                /** @description The files as they are now against the thread's base, whoever changed them */
+                branch?: boolean;
             };
             header?: never;
             path: {
@@ -1616,6 +3636,8 @@ export interface operations {
             query?: {
                 /** @description One run, from 1; by default the whole thread */
                 run?: number;
+                /** @description The files as they are now against the thread's base, whoever changed them */
+                branch?: boolean;
             };
             header?: never;
             path: {
@@ -1633,6 +3655,260 @@ export interface operations {
                 };
                 content: {
                     "text/plain; charset=utf-8": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    export: {
+        parameters: {
+            query?: {
+                format?: "markdown" | "json";
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/markdown; charset=utf-8": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listFiles: {
+        parameters: {
+            query?: {
+                /** @description From the top of the workspace, as in a diff */
+                path?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Folder"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getFile: {
+        parameters: {
+            query?: {
+                /** @description From the top of the workspace, as in a diff */
+                path?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getFileText: {
+        parameters: {
+            query?: {
+                /** @description From the top of the workspace, as in a diff */
+                path?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileText"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    fork: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Fork"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Thread"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    dropMessage: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+                message: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    editMessage: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+                message: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["InboxEdit"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
                 };
             };
             /** @description Error */
@@ -1718,6 +3994,45 @@ export interface operations {
             };
         };
     };
+    merge: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Merge"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Merged"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     send: {
         parameters: {
             query?: never;
@@ -1757,6 +4072,192 @@ export interface operations {
             };
         };
     };
+    listPatches: {
+        parameters: {
+            query?: {
+                /** @description One run, from 1; by default the whole thread */
+                run?: number;
+                /** @description The files as they are now against the thread's base, whoever changed them */
+                branch?: boolean;
+                /** @description Only this file */
+                path?: string;
+                file?: number;
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PatchPage"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    pullRequest: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["NewPullRequest"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["PullRequest"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getProof: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ThreadProof"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getBundle: {
+        parameters: {
+            query?: {
+                /** @description A file of the bundle; by default all of it, as a zip archive */
+                path?: string;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/octet-stream": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    prove: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["Prove"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     resume: {
         parameters: {
             query?: never;
@@ -1773,6 +4274,123 @@ export interface operations {
         requestBody?: {
             content: {
                 "application/json": components["schemas"]["Resume"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    revert: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Revert"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RevertPlan"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    previewRevert: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Revert"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RevertPlan"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    review: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["Review"];
             };
         };
         responses: {
@@ -1854,6 +4472,215 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listTerminals: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TerminalList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    openTerminal: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewTerminal"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Terminal"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    closeTerminal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+                terminal: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Terminal"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    resizeTerminal: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+                terminal: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TerminalSize"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Terminal"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    followTerminal: {
+        parameters: {
+            query?: {
+                /** @description How many bytes of its output the client has had */
+                offset?: number;
+            };
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+                terminal: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["TerminalNote"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    unarchive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Thread"];
                 };
             };
             /** @description Error */

@@ -24,3 +24,7 @@ export function age(ms: number) {
 }
 
 export const moment = (time: string) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+/** Writes a path below the user's home with a tilde. */
+export const shortPath = (path: string, home?: string) =>
+  home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;

@@ -9,6 +9,8 @@ const quietMs = 8000;
 const answerMs = 6000;
 /** Further behind than this, fresh pages are smaller than the events. */
 const mostEvents = 200;
+/** Events that follow each other faster than this are drawn together. */
+const frameMs = 30;
 
 interface Follower {
   /** Gets each event once, in order. */
@@ -25,6 +27,9 @@ let socket: WebSocket | undefined;
 let timer: number | undefined;
 let checking = false;
 let failures = 0;
+let timedOut = false;
+let waiting: LogEvent[] = [];
+let frame: number | undefined;
 
 /** Follows the log until the returned function is called. Whatever is read after `reset` misses no later event. */
 export function follow(follower: Follower) {
@@ -37,8 +42,16 @@ function deliver(events: LogEvent[]) {
   const fresh = events.filter((event) => event.seq > (seq ?? 0));
   if (fresh.length === 0) return false;
   seq = fresh.at(-1)?.seq;
-  for (const follower of followers) follower.events(fresh);
+  waiting.push(...fresh);
+  if (frame === undefined) flush();
   return true;
+}
+
+function flush() {
+  const events = waiting;
+  waiting = [];
+  frame = events.length > 0 ? window.setTimeout(flush, frameMs) : undefined;
+  if (events.length > 0) for (const follower of followers) follower.events(events);
 }
 
 function checkIn(ms: number) {
@@ -56,10 +69,8 @@ function hangUp() {
 function dial() {
   hangUp();
   socket = new WebSocket(socketUrl(`/events?after=${seq}`));
-  socket.onopen = () => {
-    failures = 0;
-  };
   socket.onmessage = (message) => {
+    failures = 0;
     deliver(JSON.parse(message.data));
     checkIn(quietMs);
   };
@@ -74,15 +85,19 @@ const retry = () => checkIn(Math.min(100 * 2 ** failures++, 3000));
 /** Brings seq to the end of the log, and reports whether the socket had missed anything. */
 async function catchUp() {
   const signal = AbortSignal.timeout(answerMs);
-  if (seq !== undefined && failures < 3) {
+  // On a link too slow for the events that were missed, asking for them again would never end.
+  if (seq !== undefined && !timedOut) {
     try {
       const page = await ok(api.GET("/log", { params: { query: { after: seq, limit: mostEvents } }, signal }));
       if (!page.more) return deliver(page.events as LogEvent[]);
     } catch (error) {
+      timedOut = signal.aborted;
       if (!(error instanceof ApiError && error.status === 410)) throw error;
     }
   }
   seq = (await ok(api.GET("/threads", { params: { query: { limit: 1 } }, signal }))).seq;
+  timedOut = false;
+  waiting = [];
   for (const follower of followers) follower.reset?.();
   return true;
 }
@@ -93,11 +108,12 @@ export async function check() {
   checking = true;
   try {
     if ((await catchUp()) || socket?.readyState !== WebSocket.OPEN) dial();
+    else failures = 0;
     useConnection.setState("live", true);
-    checkIn(socket ? quietMs : 100);
+    checkIn(quietMs);
   } catch (error) {
     hangUp();
-    useConnection.setState(error instanceof ApiError && error.status === 401 ? "signedOut" : "offline", true);
+    useConnection.setState(error instanceof ApiError && [401, 429].includes(error.status) ? "signedOut" : "offline", true);
     retry();
   } finally {
     checking = false;

@@ -34,7 +34,7 @@ function changed(thread: ThreadSummary | undefined, event: LogEvent): ThreadSumm
       return { ...thread, ...noStanding, ...event.data };
     case "run.started":
     case "run.ended":
-      return { ...thread, lastRun: event.data.status, updatedAt: at };
+      return { ...thread, lastRun: event.data.status };
     case "thread.deleted":
       return undefined;
     default:

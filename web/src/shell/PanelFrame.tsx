@@ -1,8 +1,8 @@
-import { lazy, Suspense } from "react";
+import { lazily } from "../ui/lazily";
 import { useStored } from "../lib/stored";
 import type { PanelProps } from "./panel";
 
-const Panel = lazy(() => import("../panel").then((loaded) => ({ default: loaded.Panel })));
+const Panel = lazily(async () => (await import("../panel")).Panel);
 
 const [narrowest, widest] = [30, 72];
 
@@ -30,9 +30,7 @@ export function PanelFrame(props: PanelProps) {
           if (whole) resize(((whole.right - clientX) / whole.width) * 100);
         }}
       />
-      <Suspense>
-        <Panel {...props} />
-      </Suspense>
+      <Panel {...props} />
     </aside>
   );
 }

@@ -11,6 +11,8 @@ export interface MenuEntry {
   checked?: boolean;
   /** It is ticked by itself, and leaves the menu open. */
   toggle?: boolean;
+  /** It leaves the menu open. */
+  stay?: boolean;
   danger?: boolean;
   disabled?: boolean;
   run(): void;
@@ -34,7 +36,7 @@ function Line({ line }: { line: MenuLine }) {
     <Base.Item
       role={role}
       aria-checked={line.checked}
-      closeOnClick={!line.toggle}
+      closeOnClick={!line.toggle && !line.stay}
       disabled={line.disabled}
       onClick={() => line.run()}
       className={cx("choice", line.danger && "text-bad")}
