@@ -145,6 +145,8 @@ type call struct {
 	query        url.Values
 	header       http.Header
 	body         []byte
+	// reply, if set, takes the reply as it comes. A call that breaks off in it is not tried again.
+	reply io.Writer
 }
 
 func (c *Client) do(ctx context.Context, call call) (body []byte, err error) {
@@ -156,7 +158,7 @@ func (c *Client) do(ctx context.Context, call call) (body []byte, err error) {
 		}
 		maps.Copy(request.Header, call.header)
 		request.Header.Set("Authorization", "Bearer "+endpoint.Token)
-		if call.method == http.MethodPost {
+		if call.method != http.MethodGet {
 			request.Header.Set("Idempotency-Key", key)
 		}
 		response, err := http.DefaultClient.Do(request)
@@ -166,6 +168,10 @@ func (c *Client) do(ctx context.Context, call call) (body []byte, err error) {
 		defer response.Body.Close()
 		if response.StatusCode >= http.StatusMultipleChoices {
 			return refusal(response)
+		}
+		if call.reply != nil {
+			_, err = io.Copy(call.reply, response.Body)
+			return err
 		}
 		if body, err = io.ReadAll(response.Body); err != nil {
 			return lostError{err}
@@ -201,9 +207,13 @@ func get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 	return decode[T](ctx, c, call{method: http.MethodGet, path: path, query: query})
 }
 
-// post sends body as JSON, or nothing if it is nil.
-func post[T any](ctx context.Context, c *Client, path string, body any) (reply T, err error) {
-	call := call{method: http.MethodPost, path: path}
+func post[T any](ctx context.Context, c *Client, path string, body any) (T, error) {
+	return send[T](ctx, c, http.MethodPost, path, body)
+}
+
+// send sends body as JSON, or nothing if it is nil.
+func send[T any](ctx context.Context, c *Client, method, path string, body any) (reply T, err error) {
+	call := call{method: method, path: path}
 	if body != nil {
 		call.header = http.Header{"Content-Type": {"application/json"}}
 		if call.body, err = json.Marshal(body); err != nil {
@@ -217,7 +227,7 @@ func post[T any](ctx context.Context, c *Client, path string, body any) (reply T
 func params(pairs ...any) url.Values {
 	query := url.Values{}
 	for i := 0; i < len(pairs); i += 2 {
-		if value := pairs[i+1]; value != "" && value != 0 && value != false {
+		if value := pairs[i+1]; value != "" && value != 0 && value != int64(0) && value != false {
 			query.Set(pairs[i].(string), fmt.Sprint(value))
 		}
 	}

@@ -16,17 +16,18 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 
 // ThreadQuery picks a page of threads. By default it holds only roots.
 type ThreadQuery struct {
-	Limit   int
-	Before  string // the Next of the page before
-	Project string
-	Parent  string // the children of this thread
-	All     bool   // children too
+	Limit    int
+	Before   string // the Next of the page before
+	Project  string
+	Parent   string // the children of this thread
+	All      bool   // children too
+	Archived bool   // the archived and removed threads, instead of the others
 }
 
 // Threads returns a page of threads.
 func (c *Client) Threads(ctx context.Context, q ThreadQuery) (ThreadPage, error) {
 	return get[ThreadPage](ctx, c, "/threads",
-		params("limit", q.Limit, "before", q.Before, "project", q.Project, "parent", q.Parent, "all", q.All))
+		params("limit", q.Limit, "before", q.Before, "project", q.Project, "parent", q.Parent, "all", q.All, "archived", q.Archived))
 }
 
 // CreateThread makes a thread, and sends it its first message if there is one.
@@ -49,16 +50,6 @@ func (c *Client) Runs(ctx context.Context, thread string, limit, before int) (Ru
 // Items returns a page of a thread's timeline: the newest if before is 0.
 func (c *Client) Items(ctx context.Context, thread string, limit, before int) (ItemPage, error) {
 	return get[ItemPage](ctx, c, threadPath(thread)+"/items", params("limit", limit, "before", before))
-}
-
-// Diff returns the patch of one run, or of the whole thread if run is 0.
-func (c *Client) Diff(ctx context.Context, thread string, run int) ([]byte, error) {
-	return c.do(ctx, call{method: http.MethodGet, path: threadPath(thread) + "/diff", query: params("run", run)})
-}
-
-// Changes lists the files that one run changed, or the whole thread if run is 0.
-func (c *Client) Changes(ctx context.Context, thread string, run int) (Changes, error) {
-	return get[Changes](ctx, c, threadPath(thread)+"/changes", params("run", run))
 }
 
 // Send puts a message in a thread's inbox.

@@ -82,7 +82,7 @@ func TestRefusalsAreNotRetried(t *testing.T) {
 
 func TestArgumentsStayText(t *testing.T) {
 	client := api.NewClient(serve(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.RequestURI) }))
-	got, err := client.Diff(t.Context(), "../a?b#c", 2)
+	got, err := client.Diff(t.Context(), "../a?b#c", api.DiffQuery{Run: 2})
 	if want := "/api/v1/threads/..%2Fa%3Fb%23c/diff?run=2"; err != nil || string(got) != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}

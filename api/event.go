@@ -23,7 +23,6 @@ const (
 	EventThreadSpent   = "thread.spent"   // Charge
 	EventThreadSeen    = "thread.seen"    // Standing
 	EventThreadDeleted = "thread.deleted" // Deletion; all its other events have left the log
-	EventInboxChanged  = "inbox.changed"  // Inbox
 	EventInboxAdded    = "inbox.added"    // Message
 	EventInboxRemoved  = "inbox.removed"  // Removal
 	EventRunStarted    = "run.started"    // Run
@@ -51,7 +50,7 @@ type Deletion struct {
 // Removal says that a message left the inbox.
 type Removal struct {
 	ID    string `json:"id"`
-	RunID string `json:"runId,omitempty" doc:"The run that took it; absent if it was no longer needed"`
+	RunID string `json:"runId,omitempty" doc:"The run that took it; absent if it was no longer needed, or is added again after an edit"`
 }
 
 // JobList holds all the jobs of a thread.

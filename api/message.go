@@ -68,11 +68,6 @@ type InboxEdit struct {
 	Place *int    `json:"place,omitempty" minimum:"0" doc:"Where in the inbox it goes, from 0"`
 }
 
-// Inbox holds all the messages that wait in a thread's inbox, in order.
-type Inbox struct {
-	Messages []Message `json:"messages"`
-}
-
 // Resume is the body of POST /threads/{id}/resume.
 type Resume struct {
 	Budget *Budget `json:"budget,omitempty" doc:"A new budget. An empty one removes the budget"`

@@ -13,6 +13,7 @@ const (
 	OperationPublish   OperationKind = "publish" // a pull request
 	OperationArchive   OperationKind = "archive"
 	OperationUnarchive OperationKind = "unarchive"
+	OperationDelete    OperationKind = "delete"
 	OperationProve     OperationKind = "prove"
 )
 
@@ -86,7 +87,6 @@ type NewPullRequest struct {
 	Body   string `json:"body,omitempty" doc:"By default the thread's last answer. The proof is added to it"`
 	Into   string `json:"into,omitempty" doc:"By default the thread's base branch"`
 	Remote string `json:"remote,omitempty" doc:"A git remote; by default the one that the branch would be pushed to"`
-	Draft  bool   `json:"draft,omitempty"`
 	Watch  *bool  `json:"watch,omitempty" doc:"Wake the thread on a failed check or a review comment"`
 }
 

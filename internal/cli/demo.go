@@ -95,7 +95,7 @@ func (a *app) demo(ctx context.Context, agent string, command []string) (err err
 		return err
 	}
 	a.err.printf("\n%s\n", bold("$ drover diff "+w.thread.ID))
-	patch, err := w.hub.Diff(ctx, w.thread.ID, 0)
+	patch, err := w.hub.Diff(ctx, w.thread.ID, api.DiffQuery{})
 	printPatch(a.out, string(patch))
 	return err
 }

@@ -17,12 +17,14 @@ func (a *app) diffCommand() *cobra.Command {
 		Args:              takes("THREAD"),
 		ValidArgsFunction: a.completeThreads,
 	}
-	run := cmd.Flags().Int("run", 0, "only what run `N` changed, counting from 1")
+	var query api.DiffQuery
+	cmd.Flags().IntVar(&query.Run, "run", 0, "only what run `N` changed, counting from 1")
+	cmd.Flags().BoolVar(&query.Branch, "branch", false, "the files as they are now against the thread's base, whoever changed them")
 	cmd.RunE = a.withHub(func(ctx context.Context, hub *api.Client, args []string) error {
-		if cmd.Flags().Changed("run") && *run < 1 {
+		if cmd.Flags().Changed("run") && query.Run < 1 {
 			return usagef("runs count from 1")
 		}
-		patch, err := hub.Diff(ctx, args[0], *run)
+		patch, err := hub.Diff(ctx, args[0], query)
 		if err != nil {
 			return err
 		}
@@ -33,7 +35,7 @@ func (a *app) diffCommand() *cobra.Command {
 			printPatch(a.out, string(patch))
 			return nil
 		}
-		changes, err := hub.Changes(ctx, args[0], *run)
+		changes, err := hub.Changes(ctx, args[0], query)
 		if err != nil {
 			return err
 		}

@@ -124,7 +124,7 @@ func (w *watcher) printChanges(ctx context.Context) {
 	if !w.thread.Git || len(w.thread.Runs) == 0 {
 		return
 	}
-	changes, err := w.hub.Changes(ctx, w.thread.ID, 0)
+	changes, err := w.hub.Changes(ctx, w.thread.ID, api.DiffQuery{})
 	switch w.changed = len(changes.Files) > 0; {
 	case err != nil:
 		w.err.printf("\n%s Cannot list the changed files: %s\n", yellow("!"), err)

@@ -28,7 +28,8 @@ type Hub struct {
 	writer   *store.Writer
 	wire     *bus.Hub
 	commands chan input
-	reports  chan []input // from the link, in its order
+	reports  chan []input    // from the link, in its order
+	searches chan chan int64 // each asks for a batch to be indexed
 	stopped  chan struct{}
 	feed     feed
 	outbox   outbox
@@ -53,7 +54,7 @@ func Open(database string, log *slog.Logger) (*Hub, error) {
 	h := &Hub{
 		Store: reader, log: log, writer: writer,
 		commands: make(chan input), reports: make(chan []input, 16), stopped: make(chan struct{}),
-		synced: make(chan link.Position, 1),
+		synced: make(chan link.Position, 1), searches: make(chan chan int64),
 		feed:   feed{seq: writer.Seq(), readers: map[*follower]bool{}},
 		outbox: outbox{wake: make(chan struct{}, 1)},
 		runner: presence{changed: make(chan struct{})},

@@ -56,7 +56,9 @@ func (ts *trees) load(id string) (core.Tree, error) {
 			return nil, err
 		}
 	}
-	t.HeardAt = time.Now()
+	if t.Standing.Attention == "" { // or else it is still silent
+		t.HeardAt = time.Now()
+	}
 	tree[id] = t
 	ts.index(tree, t)
 	return tree, nil

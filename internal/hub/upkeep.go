@@ -27,10 +27,10 @@ func (h *Hub) committed(synced bool) { h.unsynced, h.busy, h.bloated = !synced, 
 
 func (h *Hub) needsTick() bool { return h.bloated || h.trees.byRoot == nil || len(h.trees.byRoot) > 0 }
 
-// tick syncs, gives back disk space, and returns the inputs of the threads whose time has come.
+// tick syncs, fills the search index, gives back disk space, and returns the inputs of the threads whose time has come.
 func (h *Hub) tick() (due []input) {
 	h.sync()
-	if !h.busy && h.bloated {
+	if !h.busy && h.bloated && h.indexAWhile() {
 		if err := h.writer.Compact(); err != nil {
 			h.log.Warn("cannot empty the write-ahead log", "error", err)
 		}
@@ -53,6 +53,16 @@ func (h *Hub) tick() (due []input) {
 		}
 	}
 	return due
+}
+
+// indexAWhile fills the search index for a moment, and reports whether it is done with that.
+func (h *Hub) indexAWhile() bool {
+	for began := time.Now(); time.Since(began) < tickEvery/20; {
+		if seq := h.index(); seq < 0 || seq == h.writer.Seq() {
+			return true
+		}
+	}
+	return false
 }
 
 // sync makes the stored facts survive a loss of power, and only then lets the runner forget them.

@@ -49,6 +49,8 @@ func (h *Hub) Run(ctx context.Context) {
 		case command := <-h.commands:
 			inputs = append(inputs, command)
 		case inputs = <-reports:
+		case indexed := <-h.searches:
+			indexed <- h.index()
 		case <-tick:
 			tick, inputs, stalled = nil, append(stalled, h.tick()...), nil
 		}

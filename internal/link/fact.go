@@ -50,13 +50,17 @@ type Fact struct {
 	Gone       *Gone           `json:"gone,omitempty"`
 	Checkpoint *api.Checkpoint `json:"checkpoint,omitempty"`
 	Committed  *Committed      `json:"committed,omitempty"`
+	Operated   *Operated       `json:"operated,omitempty"`
+	// PullRequest is the one that the workspace was made from.
+	PullRequest *api.PullRequest `json:"pullRequest,omitempty"`
 	// TaskRead is the id of a task whose result the agent has received from a tool.
 	TaskRead string `json:"taskRead,omitempty"`
 }
 
 // Urgent reports whether someone is waiting for the fact, so that it must not wait for others to batch with.
 func (f *Fact) Urgent() bool {
-	return f.RunEnded != nil || f.Finished || f.Asked != nil || f.Gone != nil || f.Checkpoint != nil || f.Committed != nil
+	return f.RunEnded != nil || f.Finished || f.Asked != nil || f.Gone != nil || f.Checkpoint != nil || f.Committed != nil ||
+		f.Operated != nil
 }
 
 // Batch is the facts of a few milliseconds.
@@ -91,6 +95,8 @@ type RunEnded struct {
 	Error string `json:"error,omitempty"`
 	// Limit is set when a usage limit or a refused sign-in failed the run. Until is the reset, if the agent gave one.
 	Limit *api.Limit `json:"limit,omitempty"`
+	// Retry means that the prompt was not sent, and is to be kept until a person has mended the cause.
+	Retry bool `json:"retry,omitempty"`
 	// Fallback lists the agents that the config names for a limit. The runner sets it.
 	Fallback []string `json:"fallback,omitempty"`
 }
@@ -116,6 +122,13 @@ type Usage struct {
 type Gone struct {
 	// Error is empty if the runner ended it on purpose.
 	Error string `json:"error,omitempty"`
+}
+
+// Operated answers Operation.
+type Operated struct {
+	api.Operation
+	// Rounds is how often the config lets an agent be sent what a proof lacks.
+	Rounds int `json:"rounds,omitempty"`
 }
 
 // Committed answers Commit.

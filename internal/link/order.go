@@ -20,6 +20,7 @@ type Order struct {
 	Commit  *Commit  `json:"commit,omitempty"`
 
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Operation  *Operation  `json:"operation,omitempty"`
 }
 
 // Start begins a run. It carries all that the runner needs, since a runner remembers nothing over a restart.
@@ -44,17 +45,30 @@ type Start struct {
 	Until int `json:"until,omitempty"`
 
 	Workspace api.Workspace `json:"workspace"`
+	// Tree is the thread's newest checkpoint, from which a lost worktree is made again.
+	Tree string `json:"tree,omitempty"`
 	// Prepare is set until the thread has its workspace.
 	Prepare *Prepare `json:"prepare,omitempty"`
 }
 
 // Prepare says how to make a thread's workspace from Workspace.Cwd.
 type Prepare struct {
-	Here  bool   `json:"here,omitempty"`
-	Base  string `json:"base,omitempty"`
-	Title string `json:"title,omitempty"` // names the branch
+	Here        bool   `json:"here,omitempty"`
+	Base        string `json:"base,omitempty"`
+	Title       string `json:"title,omitempty"` // names the branch, unless Branch does
+	Branch      string `json:"branch,omitempty"`
+	PullRequest int    `json:"pullRequest,omitempty"`
+	Fork        *Fork  `json:"fork,omitempty"`
 	// Snapshot starts the worktree from the files as they are now, uncommitted ones included.
 	Snapshot bool `json:"snapshot,omitempty"`
+}
+
+// Fork starts a worktree from another thread's checkpoint. Its span is that thread's work up to there.
+type Fork struct {
+	Span
+	Thread     string `json:"thread"`
+	Base       string `json:"base"`
+	BaseBranch string `json:"baseBranch,omitempty"`
 }
 
 // Steer adds a message to an open run. The runner confirms it with Steered, or drops it if the run is over.
@@ -72,7 +86,7 @@ type Answer struct {
 	Mode    api.Mode   `json:"mode"` // the thread's mode from now on
 }
 
-// Stop ends the thread's run and jobs. Finished follows, whatever the agent does.
+// Stop ends the thread's run, jobs and proof. Finished follows, whatever the agent does.
 type Stop struct{}
 
 // StopJob ends one job.

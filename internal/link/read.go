@@ -11,12 +11,19 @@ import (
 type Read struct {
 	// For the runner.
 
-	Diff          *Diff       `json:"diff,omitempty"`          // a patch, or api.Changes
+	Diff          *Diff       `json:"diff,omitempty"`          // a patch, api.Changes or api.PatchPage
 	Agents        *Agents     `json:"agents,omitempty"`        // api.AgentList
 	Conversations bool        `json:"conversations,omitempty"` // api.ConversationList
 	Transcript    *api.Import `json:"transcript,omitempty"`    // Transcript
 	Resolve       *Resolve    `json:"resolve,omitempty"`       // the agent's name
 	Desk          *Desk       `json:"desk,omitempty"`
+
+	PlanRevert *PlanRevert    `json:"planRevert,omitempty"` // api.RevertPlan
+	Tree       *api.Workspace `json:"tree,omitempty"`       // the git tree of its files as they are now
+	Merged     *api.Workspace `json:"merged,omitempty"`     // whether all its work is in its base branch
+	Watch      *Watch         `json:"watch,omitempty"`      // News
+	Bundle     *Bundle        `json:"bundle,omitempty"`     // the bytes
+	Cross      *Cross         `json:"cross,omitempty"`      // api.CrossCheck
 
 	// For the hub.
 
@@ -27,13 +34,17 @@ type Read struct {
 
 // Diff asks what some runs of a thread changed.
 type Diff struct {
-	Thread      string           `json:"thread"`
-	Workspace   api.Workspace    `json:"workspace"`
-	Checkpoints []api.Checkpoint `json:"checkpoints"`
+	Workspace api.Workspace `json:"workspace"`
+	Spans     []Span        `json:"spans"`
+	// Branch asks for the branch against its base instead.
+	Branch bool `json:"branch,omitempty"`
 	// Open is a run that has no checkpoint yet. What it has changed so far counts too.
 	Open *Checkpoint `json:"open,omitempty"`
 	// Files asks for the list of files, not the patch.
 	Files bool `json:"files,omitempty"`
+	// Page asks for a part of the patch, from there on, and Path for that of one file.
+	Page *api.PatchPosition `json:"page,omitempty"`
+	Path string             `json:"path,omitempty"`
 }
 
 // Agents asks for the runner's agents.

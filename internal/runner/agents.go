@@ -59,8 +59,8 @@ func (as *agents) currentPath() string {
 	return as.path
 }
 
-// program says how to run an agent: with the user's environment and the agent's own, less Drover's secrets.
-func (as *agents) program(a config.Agent) (agent.Program, error) {
+// environ is the user's environment, less Drover's secrets, with more variables.
+func (as *agents) environ(more map[string]string) (entries []string) {
 	env := map[string]string{}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -70,15 +70,20 @@ func (as *agents) program(a config.Agent) (agent.Program, error) {
 	for _, name := range []string{"DROVER_TOKEN", "DROVER_URL", home.ThreadVariable} {
 		delete(env, name)
 	}
-	maps.Copy(env, a.Env)
-	program := agent.Program{Name: a.Name, Command: slices.Clone(a.Command), Processes: as.r.keeper}
+	maps.Copy(env, more)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		program.Env = append(program.Env, name+"="+env[name])
+		entries = append(entries, name+"="+env[name])
 	}
-	var err error
-	if program.Command[0], err = process.LookPath(a.Command[0], env["PATH"]); err != nil {
+	return entries
+}
+
+// program says how to run an agent.
+func (as *agents) program(a config.Agent) (program agent.Program, err error) {
+	program = agent.Program{Name: a.Name, Command: slices.Clone(a.Command), Env: as.environ(a.Env), Processes: as.r.keeper}
+	path := program.Getenv("PATH")
+	if program.Command[0], err = process.LookPath(a.Command[0], path); err != nil {
 		return program, api.Errorf(http.StatusConflict, "the agent %s is not installed: there is no program %s. Install it, or set agents.%[1]s.command in %[3]s. The PATH used is %[4]s",
-			a.Name, a.Command[0], as.r.home.Config(), env["PATH"])
+			a.Name, a.Command[0], as.r.home.Config(), path)
 	}
 	return program, nil
 }

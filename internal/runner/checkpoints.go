@@ -5,7 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/drover-dev/drover/api"
@@ -24,8 +27,39 @@ type folder struct {
 type folders struct {
 	indexes string
 
-	mu     sync.Mutex // covers byPath, and the runs of each folder
+	mu     sync.Mutex // covers the maps, and the runs of each folder
 	byPath map[string]*folder
+	locks  map[string]*sync.Mutex
+}
+
+// lock keeps a worktree from being archived, brought back or set up by two threads at once.
+func (fs *folders) lock(worktree string) (unlock func()) {
+	if worktree == "" {
+		return func() {}
+	}
+	fs.mu.Lock()
+	if fs.locks == nil {
+		fs.locks = map[string]*sync.Mutex{}
+	}
+	lock := cmp.Or(fs.locks[worktree], new(sync.Mutex))
+	fs.locks[worktree] = lock
+	fs.mu.Unlock()
+	lock.Lock()
+	return lock.Unlock
+}
+
+// forget drops what is known of a worktree that has gone.
+func (fs *folders) forget(worktree string) {
+	parent, _ := filepath.EvalSymlinks(filepath.Dir(worktree))
+	top := filepath.Join(parent, filepath.Base(worktree))
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	maps.DeleteFunc(fs.byPath, func(_ string, f *folder) bool { return f.top == top })
+	os.Remove(fs.index(top))
+}
+
+func (fs *folders) index(top string) string {
+	return filepath.Join(fs.indexes, fmt.Sprintf("%.16x", sha256.Sum256([]byte(top))))
 }
 
 func (fs *folders) of(ctx context.Context, workspace api.Workspace) (*folder, error) {
@@ -45,8 +79,7 @@ func (fs *folders) of(ctx context.Context, workspace api.Workspace) (*folder, er
 		fs.byPath = map[string]*folder{}
 	}
 	if fs.byPath[repo.Top] == nil {
-		index := filepath.Join(fs.indexes, fmt.Sprintf("%.16x", sha256.Sum256([]byte(repo.Top))))
-		fs.byPath[repo.Top] = &folder{top: repo.Top, snapshots: git.NewSnapshots(repo.Top, index), runs: map[*run]bool{}}
+		fs.byPath[repo.Top] = &folder{top: repo.Top, snapshots: git.NewSnapshots(repo.Top, fs.index(repo.Top)), runs: map[*run]bool{}}
 	}
 	fs.byPath[workspace.Cwd] = fs.byPath[repo.Top]
 	return fs.byPath[repo.Top], nil
@@ -85,7 +118,7 @@ func (t *thread) snapshotBefore(l *launch) {
 	t.mu.Unlock()
 	if l.run.before == "" {
 		snapshot, err := l.run.folder.snapshots.Take(t.r.ctx)
-		if l.run.before = snapshot.Tree; err != nil {
+		if l.run.before, l.run.skipped = snapshot.Tree, snapshot.Skipped; err != nil {
 			l.run.failure = err.Error()
 		}
 	}
@@ -102,7 +135,8 @@ func (t *thread) checkpoint(run *run) {
 		}
 		t.after = cmp.Or(snapshot.Tree, t.after)
 		t.mu.Unlock()
-		checkpoint.Before, checkpoint.After, checkpoint.Skipped = cmp.Or(run.before, snapshot.Tree), snapshot.Tree, snapshot.Skipped
+		checkpoint.Before, checkpoint.After = cmp.Or(run.before, snapshot.Tree), snapshot.Tree
+		checkpoint.Skipped = slices.Compact(slices.Sorted(slices.Values(append(snapshot.Skipped, run.skipped...))))
 		if err = cmp.Or(err, run.folder.snapshots.Keep(t.r.ctx, t.id, checkpoint.Before, checkpoint.After)); err != nil {
 			checkpoint.Error = err.Error()
 		}

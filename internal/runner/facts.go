@@ -55,6 +55,7 @@ func (t *thread) report(a *liveAgent, fact link.Fact) {
 		if t.run != nil {
 			return // it speaks of the run before
 		}
+		t.dropRequestsLocked()
 		t.finishLocked()
 	}
 	t.emit(fact)
@@ -76,7 +77,7 @@ func (t *thread) endLocked(ended link.RunEnded) {
 	run := t.run
 	t.run, t.last = nil, run
 	if len(t.jobs) == 0 {
-		clear(t.requests)
+		t.dropRequestsLocked()
 	}
 	t.emit(link.Fact{RunEnded: &ended})
 	t.balanceLocked()
@@ -89,7 +90,6 @@ func (t *thread) endLocked(ended link.RunEnded) {
 
 func (t *thread) finishLocked() {
 	t.finished, t.jobs, t.idleSince = true, nil, time.Now()
-	clear(t.requests)
 	if t.idleTimer != nil {
 		t.idleTimer.Stop()
 	}
@@ -118,6 +118,7 @@ func (t *thread) agentGone(a *liveAgent) {
 		t.endLocked(link.RunEnded{Run: t.run.id, Status: api.RunFailed, Error: gone.Error})
 	}
 	if !t.finished {
+		t.dropRequestsLocked()
 		t.emit(link.Fact{Gone: gone})
 	}
 	t.finishLocked()

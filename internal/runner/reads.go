@@ -23,6 +23,19 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 		return r.diff(ctx, read.Diff, w)
 	case read.Desk != nil:
 		return r.serveDesk(ctx, read.Desk, w)
+	case read.Bundle != nil:
+		return writeBundle(read.Bundle, w)
+	case read.PlanRevert != nil:
+		reply, err = r.planRevert(ctx, read.PlanRevert)
+	case read.Tree != nil:
+		reply, err = r.treeOf(ctx, *read.Tree)
+	case read.Merged != nil:
+		w := read.Merged
+		reply, err = git.IsMerged(ctx, git.Worktree{Path: w.Worktree, Branch: w.Branch, Base: w.Base}, w.BaseBranch)
+	case read.Watch != nil:
+		reply, err = r.news(ctx, read.Watch)
+	case read.Cross != nil:
+		reply, err = r.cross(ctx, read.Cross)
 	case read.Resolve != nil:
 		found, failed := r.agents.find(ctx, read.Resolve.Agent)
 		reply, err = found.Name, failed
@@ -39,36 +52,6 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 		return err
 	}
 	return json.NewEncoder(w).Encode(reply)
-}
-
-func (r *runner) diff(ctx context.Context, diff *link.Diff, w io.Writer) error {
-	f, err := r.folders.of(ctx, diff.Workspace)
-	// The trees are in the repository, which outlives a worktree.
-	top := diff.Workspace.Project
-	if diff.Workspace.Worktree == "" && err != nil {
-		return err
-	} else if diff.Workspace.Worktree == "" {
-		top = f.top
-	}
-	var spans []git.Span
-	for _, checkpoint := range diff.Checkpoints {
-		spans = append(spans, git.Span{Before: checkpoint.Before, After: checkpoint.After})
-	}
-	if diff.Open != nil && err == nil {
-		now, err := f.snapshots.Take(ctx)
-		if err != nil {
-			return err
-		}
-		spans = append(spans, git.Span{Before: diff.Open.Before, After: now.Tree})
-	}
-	if !diff.Files {
-		return git.Diff(ctx, top, spans, w)
-	}
-	files, err := git.Changes(ctx, top, spans)
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(w).Encode(api.Changes{Files: append([]api.FileChange{}, files...)})
 }
 
 // rewindable is a reply that can be begun again.

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/drover-dev/drover/api"
@@ -14,24 +15,61 @@ import (
 type pendingRequest struct {
 	handle string // the adapter's own id
 	always []string
+	// project is where an always is saved.
+	project string
+	// own is set if Drover itself asks, and takes the answer. It is closed if there will be none.
+	own chan api.Answer
 }
 
 // judge rules on a tool call from the thread's mode and the user's rules, as they are now.
 func (t *thread) judge(call agent.Call) agent.Ruling {
 	t.mu.Lock()
-	workspace := t.workspace
-	policy := rules.Policy{
-		Mode: cmp.Or(t.mode, api.ModePlan), Workspace: cmp.Or(workspace.Worktree, workspace.Cwd), Cwd: workspace.Cwd,
-		Readable: []string{t.attachments()}, Home: string(t.r.home),
-	}
+	workspace, mode := t.workspace, t.mode
 	t.mu.Unlock()
+	return t.policy(workspace, mode).Judge(call)
+}
+
+func (t *thread) policy(workspace api.Workspace, mode api.Mode) rules.Policy {
+	policy := rules.Policy{
+		Mode: cmp.Or(mode, api.ModePlan), Workspace: cmp.Or(workspace.Worktree, workspace.Cwd), Cwd: workspace.Cwd,
+		Readable: []string{t.attachments(), t.proofs()}, Home: string(t.r.home),
+	}
 	policy.Allow, policy.Deny = t.r.settings().Rules(workspace.Project)
-	return policy.Judge(call)
+	return policy
+}
+
+// ask opens a request of Drover's own, and waits for the answer. If none can come, it returns an empty one.
+func (t *thread) ask(ctx context.Context, workspace api.Workspace, request api.Request) (answer api.Answer) {
+	request.ID = api.NewID()
+	pending := pendingRequest{always: request.Always, project: workspace.Project, own: make(chan api.Answer, 1)}
+	t.mu.Lock()
+	t.requests[request.ID] = pending
+	t.emit(link.Fact{Asked: &request})
+	t.mu.Unlock()
+	select {
+	case answer = <-pending.own:
+	case <-ctx.Done():
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.requests, request.ID)
+	t.emit(link.Fact{Withdrawn: request.ID})
+	return answer
+}
+
+// dropRequestsLocked forgets the open requests, as the hub does when their run or their agent ends.
+func (t *thread) dropRequestsLocked() {
+	for _, pending := range t.requests {
+		if pending.own != nil {
+			close(pending.own)
+		}
+	}
+	clear(t.requests)
 }
 
 // askedLocked gives a request an id that is unique beyond this agent.
 func (t *thread) askedLocked(request api.Request) *api.Request {
-	pending := pendingRequest{request.ID, request.Always}
+	pending := pendingRequest{handle: request.ID, always: request.Always, project: t.workspace.Project}
 	request.ID = api.NewID()
 	t.requests[request.ID], t.finished = pending, false
 	t.balanceLocked()
@@ -53,14 +91,14 @@ func (t *thread) withdrawnLocked(handle string) string {
 func (t *thread) answer(order *link.Answer) {
 	t.mu.Lock()
 	pending, open := t.requests[order.Request]
-	a, project := t.agent, t.workspace.Project
+	a := t.agent
 	if open {
 		delete(t.requests, order.Request)
 		t.mode = order.Mode
 		t.balanceLocked()
 	}
 	t.mu.Unlock()
-	if !open || a == nil {
+	if !open || a == nil && pending.own == nil {
 		return
 	}
 	answer := order.Answer
@@ -68,11 +106,13 @@ func (t *thread) answer(order *link.Answer) {
 		answer.Decision = api.Allow
 		if len(pending.always) == 0 {
 			t.notice("No rule can safely cover that request, so it is allowed this once.")
-		} else if err := t.r.config.AddAllow(project, pending.always); err != nil {
+		} else if err := t.r.config.AddAllow(pending.project, pending.always); err != nil {
 			t.notice(fmt.Sprintf("The request is allowed this once, but its rule could not be saved: %v", err))
 		}
 	}
-	if err := a.Answer(pending.handle, answer); err != nil {
+	if pending.own != nil {
+		pending.own <- answer
+	} else if err := a.Answer(pending.handle, answer); err != nil {
 		t.r.log.Warn("cannot answer", "thread", t.id, "error", err)
 	}
 }

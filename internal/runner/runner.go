@@ -7,10 +7,14 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
+	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
 	"github.com/drover-dev/drover/internal/config"
 	"github.com/drover-dev/drover/internal/home"
@@ -37,6 +41,8 @@ type runner struct {
 	agents  *agents
 	folders folders
 	slots   slots
+	ports   ports
+	proving *semaphore.Weighted
 	tools   toolPort
 	desk    desk
 	// began is signalled when a run begins.
@@ -76,6 +82,8 @@ func Serve(ctx context.Context, h home.Home, drivers map[string]agent.Driver) (e
 	r.agents = newAgents(r, drivers)
 	r.folders.indexes = h.Path("runner", "indexes")
 	r.slots.limit = r.maxAgents
+	r.ports.dir = h.Path("runner", "ports")
+	r.proving = semaphore.NewWeighted(int64(max(1, runtime.NumCPU()/4)))
 	if err := r.tools.listen(r); err != nil {
 		return err
 	}
@@ -164,11 +172,24 @@ func (r *runner) take(order link.Order) {
 		t.doLocked(func() {})
 	case order.Stop != nil:
 		t.cancelStart()
+		t.cancelProof()
 		t.doLocked(t.stop)
 	case order.StopJob != nil:
 		t.doLocked(func() { t.stopJob(order.StopJob.Job) })
 	case order.Commit != nil:
 		t.doLocked(func() { t.commit(order.Commit) })
+	case order.Operation != nil && order.Operation.Kind == api.OperationProve:
+		// Not in turn: it takes minutes, and its agent may be in a run that is steered or stopped meanwhile.
+		ctx, cancel := context.WithCancel(r.ctx)
+		t.cancelProof = cancel
+		t.proving.Add(1)
+		r.wg.Go(func() {
+			defer cancel()
+			t.operate(ctx, order.Operation)
+			t.do(func() { t.proving.Add(-1) })
+		})
+	case order.Operation != nil:
+		t.doLocked(func() { t.operate(r.ctx, order.Operation) })
 	case order.Checkpoint != nil:
 		t.doLocked(func() { t.checkpointOwed(order.Checkpoint) })
 	default:

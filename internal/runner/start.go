@@ -65,7 +65,7 @@ func failure(ctx context.Context, run string, err error) *link.RunEnded {
 	if ctx.Err() != nil {
 		return &link.RunEnded{Run: run, Status: api.RunInterrupted}
 	}
-	return &link.RunEnded{Run: run, Status: api.RunFailed, Error: err.Error()}
+	return &link.RunEnded{Run: run, Status: api.RunFailed, Error: err.Error(), Retry: errors.As(err, new(setupError))}
 }
 
 func (t *thread) failOpenRun(ctx context.Context, run *run, err error) {
@@ -90,7 +90,7 @@ func (t *thread) ready(ctx context.Context, l *launch) (a *liveAgent, err error)
 	if l.catalog, l.applied, err = t.r.agents.compile(ctx, l.config, l.Selection); err != nil {
 		return nil, err
 	}
-	if err := t.enterWorkspace(l); err != nil {
+	if err := t.enterWorkspace(ctx, l); err != nil {
 		return nil, err
 	}
 	if l.prompt.Files, err = t.fetchAttachments(ctx, l.Attachments); err != nil {

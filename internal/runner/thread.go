@@ -12,7 +12,7 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// thread is what the runner has of a thread. It lasts while the thread has an agent or something queued.
+// thread is what the runner has of a thread. It lasts while the thread has an agent, a proof or something queued.
 // Orders and checkpoints take turns in its queue. Facts come from the agent's goroutine.
 type thread struct {
 	r  *runner
@@ -23,11 +23,16 @@ type thread struct {
 	open atomic.Bool
 	// delegated counts the tasks that its agent has asked for.
 	delegated atomic.Int32
+	// proving counts its proofs that have not been wound up.
+	proving atomic.Int32
+	// approved is the digest of the last proof that a person has allowed, so that each round does not ask again.
+	approved string
 
 	// The runner's lock covers these.
 	queue       []func()
 	draining    bool
 	cancelStart context.CancelFunc
+	cancelProof context.CancelFunc
 
 	mu        sync.Mutex // covers the fields below, and keeps the thread's facts in order
 	root      string
@@ -68,12 +73,16 @@ type run struct {
 	woken bool
 	// before is its first snapshot, or failure says why there is none. A wake has neither until it ends.
 	before, failure string
+	skipped         []string
 	folder          *folder
 	shared          bool // covered by the lock of folders
 }
 
 func newThread(r *runner, id string) *thread {
-	return &thread{r: r, id: id, changed: make(chan struct{}, 1), cancelStart: func() {}, finished: true, requests: map[string]pendingRequest{}}
+	return &thread{
+		r: r, id: id, changed: make(chan struct{}, 1), cancelStart: func() {}, cancelProof: func() {},
+		finished: true, requests: map[string]pendingRequest{},
+	}
 }
 
 // do queues work for the thread.
@@ -104,7 +113,7 @@ func (t *thread) next() (work func()) {
 		return work
 	}
 	t.draining = false
-	if !t.open.Load() && t.r.threads[t.id] == t {
+	if !t.open.Load() && t.proving.Load() == 0 && t.r.threads[t.id] == t {
 		delete(t.r.threads, t.id)
 	}
 	return nil
@@ -113,7 +122,7 @@ func (t *thread) next() (work func()) {
 func (t *thread) live() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return !t.finished || t.starting
+	return !t.finished || t.starting || t.proving.Load() > 0
 }
 
 func (t *thread) current() *liveAgent {

@@ -1,6 +1,9 @@
 package runner
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,22 +13,11 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// enterWorkspace makes the thread's workspace if it has none yet, and checks that it is still there.
-func (t *thread) enterWorkspace(l *launch) (err error) {
-	if info, err := os.Stat(l.Workspace.Cwd); err != nil || !info.IsDir() {
-		if l.Workspace.Worktree != "" {
-			return fmt.Errorf("the thread's worktree is gone; bring it back with `git -C %s worktree add -f %s %s`, and send the message again",
-				l.Workspace.Project, l.Workspace.Worktree, l.Workspace.Branch)
-		}
-		return fmt.Errorf("there is no folder %s; bring it back and send the message again, or start a thread elsewhere", l.Workspace.Cwd)
-	}
-	if l.Prepare != nil {
-		workspace, err := t.prepare(l.Workspace.Cwd, *l.Prepare)
-		if err != nil {
-			return err
-		}
-		l.Workspace = workspace
-		t.emit(link.Fact{Workspace: &workspace})
+// enterWorkspace returns when the run's workspace is there and set up.
+func (t *thread) enterWorkspace(ctx context.Context, l *launch) (err error) {
+	defer t.r.folders.lock(l.Workspace.Worktree)()
+	if l.Workspace, err = t.findWorkspace(l.Workspace, l.Prepare, l.Tree); err != nil {
+		return err
 	}
 	if l.Workspace.Git {
 		if l.run.folder, err = t.r.folders.of(t.r.ctx, l.Workspace); err != nil {
@@ -33,50 +25,126 @@ func (t *thread) enterWorkspace(l *launch) (err error) {
 		}
 	}
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	t.workspace, t.folder = l.Workspace, l.run.folder
-	return nil
+	t.mu.Unlock()
+	return t.setUp(ctx, l.Workspace, l.Previous == "")
 }
 
-// prepare is not cut short by a stop, so that it leaves no half-made worktree.
-func (t *thread) prepare(cwd string, how link.Prepare) (api.Workspace, error) {
+// findWorkspace makes the thread's workspace if it has none yet, or brings it back if it has gone, and tells the hub of
+// any change. A stop does not cut it short, so that it leaves no half-made worktree.
+func (t *thread) findWorkspace(known api.Workspace, prepare *link.Prepare, tree string) (w api.Workspace, err error) {
+	w = known
+	if _, gone := os.Stat(filepath.Join(w.Worktree, ".git")); gone != nil && w.Worktree != "" {
+		if w, err = t.bringBack(w, tree); err != nil {
+			return known, fmt.Errorf("the thread's worktree %s is gone, and cannot be made again: %w", known.Worktree, err)
+		}
+	}
+	if info, err := os.Stat(w.Cwd); err != nil || !info.IsDir() {
+		return known, fmt.Errorf("there is no folder %s; bring it back and try again, or start a thread elsewhere", w.Cwd)
+	}
+	if prepare != nil {
+		if w, err = t.prepare(w.Cwd, *prepare); err != nil {
+			return known, err
+		}
+	}
+	if w.Port = t.r.ports.claim(cmp.Or(w.Worktree, w.Cwd), w.Port); w != known || prepare != nil {
+		t.emit(link.Fact{Workspace: new(w)})
+	}
+	return w, nil
+}
+
+// bringBack restores a worktree from its archive or, if it was removed behind Drover's back, from its last checkpoint.
+func (t *thread) bringBack(w api.Workspace, tree string) (api.Workspace, error) {
 	ctx := t.r.ctx
-	repo, err := git.Inspect(ctx, cwd)
+	repo, err := git.Inspect(ctx, w.Project)
+	if err != nil {
+		return w, err
+	}
+	t.r.folders.forget(w.Worktree)
+	worktree, err := git.Restore(ctx, repo, t.archiveOptions(w))
+	if errors.Is(err, git.ErrNoArchive) {
+		_ = os.Remove(t.r.setupMark(w)) // there may be none
+		if worktree, err = git.RecreateWorktree(ctx, repo, w.Worktree, t.id, tree); err == nil {
+			t.notice("The worktree had been removed, so it was made again with the files of the thread's last checkpoint.")
+		}
+	}
+	if err != nil {
+		return w, err
+	}
+	if worktree.Branch != w.Branch && worktree.Branch != "" {
+		t.notice(fmt.Sprintf("The branch %s has moved or is checked out elsewhere, so the thread goes on with %s.", w.Branch, worktree.Branch))
+		w.Branch = worktree.Branch
+	}
+	return w, os.MkdirAll(w.Cwd, 0o777)
+}
+
+func (t *thread) prepare(cwd string, how link.Prepare) (api.Workspace, error) {
+	repo, err := git.Inspect(t.r.ctx, cwd)
+	named := how.Base != "" || how.Branch != "" || how.PullRequest != 0
 	switch {
-	case err != nil && how.Base != "":
-		return api.Workspace{}, fmt.Errorf("cannot start from %s: %w", how.Base, err)
+	case err != nil && named:
+		return api.Workspace{}, fmt.Errorf("cannot make the worktree that was asked for: %w", err)
 	case err != nil:
 		t.notice(fmt.Sprintf("Working in place, with no worktree, checkpoints or diffs: %v.", err))
 		return api.Workspace{Project: cwd, Cwd: cwd}, nil
-	case repo.Head == "" && !how.Here && !how.Snapshot && how.Base == "":
+	case repo.Head == "" && !how.Here && !how.Snapshot && how.Fork == nil && !named:
 		t.notice("Working in place, because the repository has no commit that a worktree could start from.")
-		fallthrough
-	case how.Here:
-		return api.Workspace{Project: repo.Project, Cwd: cwd, Branch: repo.Branch, Git: true}, nil
+	case !how.Here:
+		return t.addWorktree(repo, how)
 	}
-	worktree, err := git.AddWorktree(ctx, repo, git.WorktreeOptions{
-		Path: t.r.home.Path("worktrees", filepath.Base(repo.Project)+"-"+t.id), Title: how.Title, Base: how.Base, Snapshot: how.Snapshot,
-	})
+	w := api.Workspace{Project: repo.Project, Cwd: cwd, Branch: repo.Branch, Base: repo.Head, Git: true}
+	if own, _ := filepath.EvalSymlinks(t.r.home.Path("worktrees")); filepath.Dir(repo.Top) == own {
+		// It joins another thread's worktree, which then stays for as long as either needs it.
+		w.Worktree = t.r.home.Path("worktrees", filepath.Base(repo.Top))
+	}
+	return w, nil
+}
+
+func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, err error) {
+	ctx := t.r.ctx
+	options := git.WorktreeOptions{
+		Path:  t.r.home.Path("worktrees", filepath.Base(repo.Project)+"-"+t.id),
+		Title: how.Title, Branch: how.Branch, Base: how.Base, Snapshot: how.Snapshot,
+	}
+	switch fork := how.Fork; {
+	case fork != nil:
+		w.Base, w.BaseBranch, options.Files = fork.Base, fork.BaseBranch, fork.After
+		options.Base, err = git.HeadAt(ctx, repo.Top, fork.Thread, fork.After)
+		options.Base = cmp.Or(options.Base, fork.Base)
+	case how.PullRequest != 0:
+		err = t.checkOutPullRequest(repo, how.PullRequest, &options, &w)
+	default:
+		w.BaseBranch, err = git.BaseBranch(ctx, repo, how.Base)
+	}
 	if err != nil {
-		return api.Workspace{}, err
+		return w, err
 	}
-	if !how.Snapshot {
+	worktree, err := git.AddWorktree(ctx, repo, options)
+	if err != nil {
+		return w, err
+	}
+	if worktree.Notice != "" {
+		t.notice(worktree.Notice)
+	}
+	if options.Base == "" && how.Branch == "" && !how.Snapshot {
 		if n, _ := git.Uncommitted(ctx, repo); n > 0 {
 			t.notice(fmt.Sprintf("Uncommitted changes to %d file(s) stay behind in %s: the agent works on a copy of the last commit. "+
 				"Commit them first, or use --here, if it should see them.", n, repo.Top))
 		}
 	}
-	workspace := api.Workspace{
-		Project: repo.Project, Cwd: filepath.Join(worktree.Path, repo.Prefix),
-		Worktree: worktree.Path, Branch: worktree.Branch, Base: worktree.Base, Git: true,
+	w.Project, w.Cwd, w.Git = repo.Project, filepath.Join(worktree.Path, repo.Prefix), true
+	w.Worktree, w.Branch, w.Base = worktree.Path, worktree.Branch, cmp.Or(w.Base, worktree.Base)
+	if err := os.MkdirAll(w.Cwd, 0o777); err != nil || how.Fork == nil { // the folder may have nothing committed in it
+		return w, err
 	}
-	return workspace, os.MkdirAll(workspace.Cwd, 0o777) // the folder may have nothing committed in it
+	f, err := t.r.folders.of(ctx, w)
+	if err != nil {
+		return w, err
+	}
+	return w, f.snapshots.Keep(ctx, t.id, how.Fork.Before, how.Fork.After) // so that they outlive the other thread
 }
 
-func (t *thread) commit(order *link.Commit) {
-	committed := &link.Committed{}
-	if err := git.Commit(t.r.ctx, order.Workspace.Worktree, order.Message); err != nil {
-		committed.Error = err.Error()
-	}
-	t.emit(link.Fact{Committed: committed})
+// worktreeName names what Drover keeps for a worktree, which several threads can share. It is the id of the first.
+func worktreeName(w api.Workspace) string {
+	return "worktree-" + w.Worktree[max(0, len(w.Worktree)-api.IDLength):]
 }

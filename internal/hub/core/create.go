@@ -13,6 +13,15 @@ type Create struct {
 	api.NewThread
 	// Outside makes the stand-in for an agent that Drover does not run.
 	Outside bool
+	// From makes it a fork.
+	From *Source
+}
+
+// Source is what a fork takes from another thread.
+type Source struct {
+	// Fork is nil if that thread has no checkpoints.
+	Fork  *link.Fork
+	Items []api.Item
 }
 
 func (c Create) apply(s *step, _ *Thread) error {
@@ -22,19 +31,30 @@ func (c Create) apply(s *step, _ *Thread) error {
 			return err
 		}
 	}
-	if c.Here && c.Base != "" {
-		return api.Errorf(badRequest, "a base is where a new worktree starts, so it cannot go with here; drop one of them")
+	if c.Here && (c.Base != "" || c.Branch != "" || c.PullRequest != 0) {
+		return api.Errorf(badRequest, "a base, a branch or a pull request is for a new worktree, so it cannot go with here; drop one of them")
+	}
+	if c.PullRequest != 0 && (c.Base != "" || c.Branch != "") {
+		return api.Errorf(badRequest, "a pull request has its own base and branch; drop them")
 	}
 	t := &Thread{
 		ID:       c.ID,
 		Settings: api.Settings{Title: cmp.Or(c.Title, titleOf(c.Text)), Workspace: api.Workspace{Project: c.Cwd, Cwd: c.Cwd}},
-		Prepare:  &link.Prepare{Here: c.Here, Base: c.Base},
+		Prepare:  &link.Prepare{Here: c.Here, Base: c.Base, Branch: c.Branch, PullRequest: c.PullRequest},
 		Outside:  c.Outside,
 	}
 	t.Settings = t.chosen(c.Choice)
 	t.Settings.Unattended = c.Unattended != nil && *c.Unattended
 	t.Settings.Budget = bounded(c.Budget)
+	t.Settings.Prove, t.Settings.Contest = c.Prove != nil && *c.Prove, c.Contest
 	s.create(t, nil)
+	if c.From != nil {
+		s.adopt(t, c.From.Items)
+		if t.Untold, t.Prepare.Fork = true, c.From.Fork; c.From.Fork != nil {
+			t.Inherited, t.Tree = &c.From.Fork.Span, c.From.Fork.After
+		}
+		s.begin(t, Operation{Operation: link.Operation{ID: t.ID, Kind: api.OperationPrepare}})
+	}
 	if first {
 		s.enqueue(t, api.Message{ID: c.MessageID, Origin: api.OriginUser, Text: c.Text, Attachments: c.Attachments})
 	}
@@ -59,13 +79,18 @@ func (c Import) apply(s *step, _ *Thread) error {
 		Current:  c.Agent,
 	}
 	s.create(t, nil)
-	for _, item := range c.Items {
+	s.adopt(t, c.Items)
+	return nil
+}
+
+// adopt gives a new thread a timeline from elsewhere.
+func (s *step) adopt(t *Thread, items []api.Item) {
+	for _, item := range items {
 		if item.Kind == api.ItemMessage && item.From == "" && item.ParentID == "" {
-			t.Answer = s.body(item.Text, maxInlineText)
+			t.Answer = cmp.Or(s.body(item.Text, maxInlineText), Body{Blob: item.Blob})
 		}
 		s.item(t, item)
 	}
-	return nil
 }
 
 func (s *step) create(t, parent *Thread) {

@@ -122,7 +122,7 @@ func (d *sqlite) auditTables(id string, seen *threadView) {
 	tables.Runs = must(d.reader.Runs(id, 0, math.MaxInt32)).Runs
 	tables.Requests = slices.DeleteFunc(shown.Requests, func(r api.Request) bool { return r.ThreadID != id })
 	tables.Checkpoints = mapped(seen.Checkpoints, func(c api.Checkpoint) api.Checkpoint {
-		return must(d.reader.Checkpoints(&core.Thread{ID: id}, c.Run))[0]
+		return must(d.reader.Checkpoint(id, c.Run))
 	})
 	agree("the events and the tables", seen, tables)
 

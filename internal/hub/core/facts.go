@@ -64,6 +64,12 @@ func (f *Fact) change(s *step, t *Thread) {
 		s.checkpoint(t, *f.Checkpoint)
 	case f.Committed != nil && t.Duty != nil:
 		t.Duty.Committing, t.Duty.CommitError = false, f.Committed.Error
+	case f.Operated != nil:
+		s.operated(t, *f.Operated)
+	case f.PullRequest != nil:
+		settings := t.Settings
+		settings.PullRequest = f.PullRequest
+		s.update(t, settings)
 	case f.TaskRead != "":
 		s.discard(t, func(m api.Message) bool { return m.TaskID == f.TaskRead })
 	}

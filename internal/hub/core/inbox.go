@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,17 +19,18 @@ func (c Send) apply(s *step, t *Thread) error {
 	if err := checkMessage(c.NewMessage); err != nil {
 		return err
 	}
+	if err := t.Unarchived(); err != nil {
+		return err
+	}
 	if t.Outside {
 		return api.Errorf(conflict, "thread %s stands for an agent outside Drover, so it takes no messages; send to one of its children", t.ID)
 	}
 	if widest := s.within(t, c.Mode); widest != c.Mode {
 		return api.Errorf(forbidden, "a child's mode cannot be wider than that of a thread above it, which is %s; change that one's first", widest)
 	}
-	if t.Settings.Title == "" {
-		settings := t.Settings
-		settings.Title = titleOf(c.Text)
-		s.update(t, settings)
-	}
+	settings := t.Settings
+	settings.Title, settings.Prove = cmp.Or(settings.Title, titleOf(c.Text)), *cmp.Or(c.Prove, &settings.Prove)
+	s.update(t, settings)
 	s.setBudget(t, c.Budget)
 	if c.Unattended != nil {
 		s.setUnattended(t, *c.Unattended)
@@ -59,6 +61,7 @@ func (s *step) deliver(t *Thread, message api.Message, steer bool) {
 		// An open run cannot change its agent or mode.
 		now := t.chosen(t.Run.Choices...)
 		if (message.Agent == "" || message.Agent == now.Agent) && (message.Mode == "" || message.Mode == now.Mode) {
+			t.Run.Steers = append(t.Run.Steers, message.ID)
 			s.order(t, link.Order{Steer: &link.Steer{Run: t.Run.ID, Message: message.ID, Text: message.Text, Attachments: message.Attachments}})
 		}
 	}

@@ -25,7 +25,7 @@ func (s *step) item(t *Thread, item api.Item) {
 		item.N, item.Run = t.Items, t.runs()
 	}
 	item.Status = cmp.Or(item.Status, api.ItemCompleted)
-	if item.Status == api.ItemRunning && !t.Working {
+	if item.Status == api.ItemRunning && !t.Working && t.Op == nil {
 		item.Status = api.ItemInterrupted // nothing would ever complete it
 	}
 	s.shrink(&item)

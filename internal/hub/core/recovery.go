@@ -52,6 +52,7 @@ func (s *step) recover(t *Thread) {
 		s.continueLater(t, run, why, "")
 	}
 	s.finished(t)
+	s.recoverOperation(t)
 	s.orderCheckpoints(t, t.Unchecked)
 	if t.committing() {
 		t.Duty.Committing, t.Duty.Committed = false, 0

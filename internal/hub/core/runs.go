@@ -20,6 +20,9 @@ func (s *step) dispatch(t *Thread) {
 		Item:    t.Items + 1,
 	}
 	t.Next, t.Epoch = nil, s.Epoch
+	if message.Origin == api.OriginUser || message.Origin == api.OriginOutside {
+		t.Rounds = 0
+	}
 	for _, id := range ids {
 		s.emit(t, api.EventInboxRemoved, api.Removal{ID: id, RunID: run.ID})
 	}
@@ -27,7 +30,7 @@ func (s *step) dispatch(t *Thread) {
 	s.messageItem(t, message)
 
 	session := t.Sessions[settings.Agent]
-	if cmp.Or(t.Current, t.Settings.Agent) == settings.Agent {
+	if cmp.Or(t.Current, t.Settings.Agent) == settings.Agent && !t.Untold {
 		session.Seen = run.Item - 1
 	}
 	// A parent must hear of a task even if the run for it is stopped or refused. The next prompt's history then has it.
@@ -41,19 +44,25 @@ func (s *step) dispatch(t *Thread) {
 		Text: message.Text, Attachments: message.Attachments,
 		Agent: settings.Agent, Selection: settings.Selection, Mode: s.within(t, settings.Mode),
 		Session: session.Session, Seen: session.Seen, Until: run.Item,
-		Workspace: settings.Workspace,
-	}
-	if t.Prepare != nil {
-		prepare := *t.Prepare
-		prepare.Title = settings.Title
-		start.Prepare = &prepare
+		Workspace: settings.Workspace, Tree: t.Tree, Prepare: t.prepare(settings),
 	}
 	s.order(t, link.Order{Start: start})
+}
+
+// prepare says how to make the thread's workspace, if it has none yet.
+func (t *Thread) prepare(settings api.Settings) *link.Prepare {
+	if t.Prepare == nil {
+		return nil
+	}
+	prepare := *t.Prepare
+	prepare.Title = settings.Title
+	return &prepare
 }
 
 func (s *step) open(t *Thread, run *Run) {
 	run.N, run.Status, run.StartedAt = t.Last.N+1, api.RunRunning, s.Now
 	t.Run, t.Working, t.Expected, t.HeardAt = run, true, len(t.Jobs) > 0, s.Now
+	t.Merged = false
 	s.emit(t, api.EventRunStarted, run.Run)
 }
 
@@ -89,7 +98,7 @@ func (s *step) heard(t *Thread) {
 	if t.Current != "" && t.Current != run.Agent {
 		t.changeSession(t.Current, func(session *Session) { session.Seen = run.Item - 1 })
 	}
-	t.Current, run.Prompt, t.Unheard = run.Agent, nil, 0
+	t.Current, run.Prompt, t.Unheard, t.Untold = run.Agent, nil, 0, false
 	s.save(t)
 }
 
@@ -112,6 +121,9 @@ func (s *step) runEnded(t *Thread, ended *link.RunEnded) {
 	s.end(t, ended.Status, ended.Result, ended.Error)
 	switch {
 	case t.Held:
+	case ended.Retry:
+		s.continueLater(t, run, "", "")
+		t.Held = true
 	case ended.Limit != nil:
 		s.hitLimit(t, run, ended)
 	case t.Paused && ended.Status != api.RunCompleted:
@@ -136,6 +148,7 @@ func (s *step) end(t *Thread, status api.RunStatus, result, cause string) {
 	if t.Settings.Git {
 		t.Unchecked = append(t.Unchecked, Unchecked{ID: run.ID, N: run.N, Before: t.Before()})
 	}
+	t.Unread = t.Settings.ParentID == nil
 	t.Run, t.Last = nil, LastRun{ID: run.ID, N: run.N, Status: status, Error: cause}
 }
 
@@ -192,6 +205,11 @@ func (s *step) checkpoint(t *Thread, checkpoint api.Checkpoint) {
 	}
 	checkpoint.Run = t.Unchecked[i].N
 	t.Unchecked = slices.Delete(t.Unchecked, i, i+1)
-	t.Tree = cmp.Or(checkpoint.After, t.Tree)
+	if checkpoint.After != "" {
+		t.Restored = nil
+	}
+	if checkpoint.After != "" || checkpoint.Error != "" {
+		t.moveTo(checkpoint.After)
+	}
 	s.emit(t, api.EventCheckpointCreated, checkpoint)
 }

@@ -339,7 +339,7 @@ func (o *oracle) unheard() []string {
 func (o *oracle) atRest() {
 	for _, id := range o.order {
 		t, seen := o.threads[id], o.w.view[id]
-		require(seen.Standing == api.Standing{Status: api.ThreadIdle}, "thread %s is %s for ever", id, text(seen.Standing))
+		require(seen.Standing == api.Standing{Status: api.ThreadIdle, Unread: seen.Standing.Unread}, "thread %s is %s for ever", id, text(seen.Standing))
 		require(t.task == "", "task %s never ends", t.task)
 		require(len(seen.Inbox)+len(seen.Requests)+len(seen.Jobs)+len(seen.Deltas) == 0, "thread %s has something left: %s", id, text(seen))
 		o.settled(t)

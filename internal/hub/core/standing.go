@@ -14,6 +14,15 @@ const patience = 15 * time.Minute
 
 // advance starts what can start, publishes how the thread stands, and tells its parent.
 func (s *step) advance(t *Thread) {
+	if t.deleted {
+		return
+	}
+	if t.quiet() && t.owesProof() {
+		s.proveWork(t)
+	}
+	if t.Op != nil && !t.Op.Sent && s.Epoch != 0 {
+		s.sendOperation(t)
+	}
 	if t.waitingInput() && t.free() && s.Epoch != 0 && s.limit(t) == nil {
 		s.dispatch(t)
 	}
@@ -37,23 +46,28 @@ func (t *Thread) waitingInput() bool { return len(t.Inbox) > 0 && !t.Held }
 func (t *Thread) free() bool {
 	// An agent that is to be relieved at a limit may still wake, and the runner would then refuse the change.
 	relieved := t.Working && isRecovery(t.Inbox[0]) && t.Inbox[0].Agent != ""
-	return t.Run == nil && len(t.Unchecked) == 0 && !t.committing() && !t.Paused && !relieved
+	return t.Run == nil && t.Op == nil && len(t.Unchecked) == 0 && !t.committing() && !t.Paused && !relieved
 }
 
 // quiet is the rule for settling. It never infers that the agent has finished: Working says so.
 func (t *Thread) quiet() bool {
-	return !t.Working && t.Run == nil && len(t.Jobs)+len(t.Tasks)+len(t.Requests)+len(t.Unchecked) == 0 && !t.waitingInput()
+	return !t.Working && t.Run == nil && t.Op == nil && len(t.Jobs)+len(t.Tasks)+len(t.Requests)+len(t.Unchecked) == 0 && !t.waitingInput()
 }
 
 func (s *step) standing(t *Thread) api.Standing {
-	standing := api.Standing{Held: t.Held}
+	standing := api.Standing{Held: t.Held, Proof: t.proofStatus(), Merged: t.Merged, RemovedAt: t.RemovedAt}
+	if t.Op != nil {
+		standing.Operation = t.Op.Kind
+	}
 	limit := s.limit(t)
 	switch {
+	case t.Archived && t.Op == nil:
+		standing.Status = api.ThreadArchived
 	case t.quiet() && !t.owesCommit() && !t.committing():
-		standing.Status = api.ThreadIdle
+		standing.Status, standing.Unread = api.ThreadIdle, t.Unread
 	case len(t.Requests) > 0 || slices.ContainsFunc(t.Tasks, func(task api.Task) bool { return task.Status == api.TaskBlocked }):
 		standing.Status = api.ThreadBlocked
-	case t.Run != nil && !t.Run.Launched:
+	case t.Run != nil && !t.Run.Launched, t.Op != nil && t.Op.Kind != api.OperationProve:
 		standing.Status = api.ThreadPreparing
 	case t.Run != nil:
 		standing.Status = api.ThreadRunning
@@ -63,7 +77,7 @@ func (s *step) standing(t *Thread) api.Standing {
 		standing.Status = api.ThreadWaiting
 	case t.waitingInput() && s.Epoch == 0:
 		standing.Status = api.ThreadPreparing
-	default: // between a run's end and the agent's word, the checkpoint or the commit
+	default: // between a run's end and the agent's word, the checkpoint, the proof or the commit
 		standing.Status = api.ThreadRunning
 	}
 	standing.Attention = t.attention(standing.Status, s.Now)

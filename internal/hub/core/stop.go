@@ -21,7 +21,7 @@ func (Stop) apply(s *step, top *Thread) error {
 			t.Duty.Cancelled = true
 			s.discard(t, func(m api.Message) bool { return m.Origin == api.OriginTask && m.TaskID == "" })
 		}
-		if t.Working || len(t.Requests) > 0 {
+		if t.Working || len(t.Requests) > 0 || t.Op != nil && t.Op.Sent && t.Op.Kind == api.OperationProve {
 			s.order(t, link.Order{Stop: &link.Stop{}})
 		}
 		s.touch(t)
@@ -33,6 +33,9 @@ func (Stop) apply(s *step, top *Thread) error {
 type Resume api.Resume
 
 func (c Resume) apply(s *step, top *Thread) error {
+	if err := top.Unarchived(); err != nil {
+		return err
+	}
 	s.setBudget(top, c.Budget)
 	top.Held = false
 	for _, t := range s.tree.below(top) {

@@ -15,7 +15,7 @@ type Delegate struct {
 	TaskID, ChildID string
 	Text, Title     string
 	api.Choice
-	Isolated bool
+	Isolated, Prove bool
 }
 
 func (c Delegate) apply(s *step, parent *Thread) error {
@@ -30,6 +30,7 @@ func (c Delegate) apply(s *step, parent *Thread) error {
 	}
 	child := &Thread{ID: c.ChildID, Settings: parent.chosen(c.Choice), Prepare: parent.Prepare, Isolated: c.Isolated}
 	child.Settings.Title, child.Settings.Budget = titleOf(cmp.Or(c.Title, c.Text)), nil
+	child.Settings.Prove, child.Settings.Contest, child.Settings.PullRequest = c.Prove, "", nil
 	if c.Isolated {
 		child.Settings.Workspace = api.Workspace{Project: parent.Settings.Project, Cwd: parent.Settings.Cwd}
 		child.Prepare = &link.Prepare{Snapshot: true}
@@ -49,6 +50,8 @@ type SendTask struct {
 func (c SendTask) apply(s *step, child *Thread) error {
 	parent := s.tree.parent(child)
 	switch {
+	case child.Unarchived() != nil:
+		return api.Errorf(conflict, "that child has been archived; delegate a new task")
 	case child.Duty == nil:
 		if err := parent.checkTask(c.Text); err != nil {
 			return err
@@ -83,6 +86,8 @@ func (t *Thread) checkTask(text string) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return api.Errorf(badRequest, "the task is empty; say all that the child needs to know, since it sees nothing else")
+	case t.Unarchived() != nil:
+		return t.Unarchived()
 	case t.Held && !t.Outside || !t.Working && !t.Outside:
 		// A call can arrive after its agent was stopped, or is gone.
 		return api.Errorf(conflict, "this thread has been stopped, so it cannot delegate; end your turn")
@@ -94,7 +99,7 @@ func (t *Thread) checkTask(text string) error {
 
 func (s *step) assign(child *Thread, id, title string) {
 	parent := s.tree.parent(child)
-	child.Duty = &Duty{Task: id, After: child.Last.N}
+	child.Duty, child.Rounds = &Duty{Task: id, After: child.Last.N}, 0
 	task := api.Task{
 		ID: id, ThreadID: parent.ID, ChildThreadID: child.ID, Title: title, Agent: child.Settings.Agent,
 		Status: api.TaskQueued, CreatedAt: s.Now,
@@ -161,6 +166,11 @@ func (t *Thread) outcome(task api.Task) api.Task {
 		task.Status, task.ResultBlob = api.TaskFailed, ""
 		task.Result = fmt.Sprintf("Its work is in %s, but could not be committed: %s\n\n%s", t.Settings.Worktree, t.Duty.CommitError, task.Result)
 	}
+	if t.Settings.Prove && task.Status == api.TaskCompleted {
+		if task.Proof = t.proofStatus(); task.Proof == nil || task.Proof.Verdict != api.Sufficient || task.Proof.Stale {
+			task.Status = api.TaskFailed
+		}
+	}
 	if t.Isolated && t.Settings.Worktree != "" {
 		task.Branch = t.Settings.Branch
 	}
@@ -171,6 +181,9 @@ func notification(task api.Task) string {
 	text := fmt.Sprintf("Delegated task %s (%s) has ended: %s.", task.ID, task.Title, task.Status)
 	if task.Branch != "" {
 		text += " Its work is on branch " + task.Branch + "."
+	}
+	if task.Proof != nil {
+		text += " Its proof: " + task.Proof.Line + "."
 	}
 	switch {
 	case task.ResultBlob != "":

@@ -68,6 +68,29 @@ type Thread struct {
 	Spend     api.Spend       `json:"spend,omitzero"`
 	Uncharged []api.Charge    `json:"uncharged,omitempty"`
 
+	Op *Operation `json:"op,omitempty"`
+	// Untold means that no agent knows of the timeline, as after a revert or in a fork.
+	Untold  bool       `json:"untold,omitempty"`
+	Reverts []Reverted `json:"reverts,omitempty"`
+	// Inherited is the work that a fork began with. Restored is a revert or an undo that no run has followed.
+	Inherited *link.Span `json:"inherited,omitempty"`
+	Restored  *link.Span `json:"restored,omitempty"`
+	Merged    bool       `json:"merged,omitempty"`
+	Unread    bool       `json:"unread,omitempty"`
+	Archived  bool       `json:"archived,omitempty"`
+	RemovedAt *time.Time `json:"removedAt,omitempty"`
+	deleted   bool
+	// Cursor is how far the news of its pull request has been read.
+	Cursor string `json:"cursor,omitempty"`
+
+	// Proved is the last run that is owed no proof. Rounds counts those sent since the work was asked for.
+	Proof  *Proof `json:"proof,omitempty"`
+	Proved int    `json:"proved,omitempty"`
+	Rounds int    `json:"rounds,omitempty"`
+	// Plan and Accepted carry over from one proof to the next.
+	Plan     string   `json:"plan,omitempty"`
+	Accepted []string `json:"accepted,omitempty"`
+
 	// Duty is the open task that this thread works on for its parent.
 	Duty *Duty `json:"duty,omitempty"`
 
@@ -90,6 +113,8 @@ type Run struct {
 	Item     int    `json:"item,omitempty"`
 	Launched bool   `json:"launched,omitempty"`
 	Before   string `json:"before,omitempty"`
+	// Steers are the messages that the runner has been told to add to it.
+	Steers []string `json:"steers,omitempty"`
 
 	LastCall *api.Tokens `json:"lastCall,omitempty"`
 	Bill     api.Tokens  `json:"bill,omitzero"`
@@ -147,7 +172,7 @@ func Lineage(path string) []string { return strings.Split(strings.TrimSuffix(pat
 func (t *Thread) Root() string { return t.Path[:strings.IndexByte(t.Path, '/')] }
 
 // Live reports whether the thread can change without a command.
-func (t *Thread) Live() bool { return t.Standing.Status != api.ThreadIdle }
+func (t *Thread) Live() bool { return !t.Standing.Status.Settled() }
 
 // Summary is the thread's row in a list.
 func (t *Thread) Summary() api.ThreadSummary {

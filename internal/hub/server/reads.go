@@ -30,15 +30,16 @@ func (s *server) status(context.Context, *struct{}) (status api.Status, err erro
 }
 
 type threadsInput struct {
-	Limit   int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
-	Before  int64  `query:"before" minimum:"0" doc:"The next of the page before"`
-	Project string `query:"project" doc:"Only the threads of this folder"`
-	Parent  string `query:"parent" doc:"The children of this thread, instead of the roots"`
-	All     bool   `query:"all" doc:"Children as well as roots"`
+	Limit    int    `query:"limit" default:"50" minimum:"1" maximum:"1000"`
+	Before   int64  `query:"before" minimum:"0" doc:"The next of the page before"`
+	Project  string `query:"project" doc:"Only the threads of this folder"`
+	Parent   string `query:"parent" doc:"The children of this thread, instead of the roots"`
+	All      bool   `query:"all" doc:"Children as well as roots"`
+	Archived bool   `query:"archived" doc:"The archived and removed threads, instead of the others"`
 }
 
 func (s *server) threads(_ context.Context, in *threadsInput) (api.ThreadPage, error) {
-	query := store.ThreadQuery{Project: in.Project, All: in.All, Before: in.Before, Limit: in.Limit}
+	query := store.ThreadQuery{Project: in.Project, All: in.All, Archived: in.Archived, Before: in.Before, Limit: in.Limit}
 	if in.Parent != "" {
 		parent, err := s.hub.Store.Find(in.Parent)
 		if err != nil {

@@ -85,6 +85,10 @@ func (s *server) serveRunner(ctx context.Context, read link.Read, w io.Writer) e
 		}
 		return err
 	case read.Tool != nil:
+		// After a restart, a call must not overtake the facts that say where and how its agent works.
+		if err := s.hub.AwaitRunner(ctx, true); err != nil {
+			return asError(err)
+		}
 		caller := tools.Caller{ID: read.Tool.ID, Thread: func(context.Context) (string, error) { return read.Tool.Thread, nil }}
 		reply, err := s.tools.Serve(ctx, caller, read.Tool.Header, read.Tool.Body)
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/hub/core"
 	"github.com/drover-dev/drover/internal/link"
 )
 
@@ -16,16 +17,20 @@ const historyPage = 200
 // message if there is room, and a note of what was left out.
 func (s *Store) History(ask link.History) (string, error) {
 	return read(s, func(c *conn) (string, error) {
+		t, err := c.state(ask.Thread)
+		if err != nil {
+			return "", err
+		}
 		var entries []string // newest first
 		// The message that began the work says most about it, so it keeps its place when later items do not fit.
-		first, err := c.entries(ask.Thread, ask.After, ask.After+2, ask.MaxBytes/4)
+		first, err := c.entries(t, ask.After, ask.After+2, ask.MaxBytes/4)
 		if err != nil || ask.Until <= ask.After+1 {
 			return "", err
 		}
 		room, oldest := ask.MaxBytes-len(first[0]), ask.Until
 	filling:
 		for oldest > ask.After+2 {
-			page, err := c.entries(ask.Thread, max(ask.After+1, oldest-historyPage-1), oldest, ask.MaxBytes/4)
+			page, err := c.entries(t, max(ask.After+1, oldest-historyPage-1), oldest, ask.MaxBytes/4)
 			if err != nil {
 				return "", err
 			}
@@ -40,18 +45,23 @@ func (s *Store) History(ask link.History) (string, error) {
 			entries = append(entries, fmt.Sprintf("[%d items are left out here, for lack of room.]\n\n", left))
 		}
 		entries = append(entries, first[0])
-		slices.Reverse(entries)
+		if slices.Reverse(entries); strings.Join(entries, "") == "" {
+			return "", nil
+		}
 		return "<history>\nThis is the part of the conversation that you have not seen. Reasoning and the output of tools are left out; " +
 			"the files are as this work left them.\n\n" + strings.Join(entries, "") + "</history>", nil
 	})
 }
 
 // entries renders each item between two places, newest first. One that tells an agent nothing is empty.
-func (c *conn) entries(thread string, after, until, maxBytes int) ([]string, error) {
-	rows, err := c.Items(background, thread, int64(until), int64(until-after-1))
+func (c *conn) entries(t *core.Thread, after, until, maxBytes int) ([]string, error) {
+	rows, err := c.Items(background, t.ID, int64(until), int64(until-after-1))
 	entries := make([]string, until-after-1)
 	for i, row := range rows {
 		item, err := decode[api.Item](row.Data, nil)
+		if t.RevertOf(item.Run) != nil {
+			continue
+		}
 		if err == nil && item.Kind != api.ItemTool && item.Kind != api.ItemReasoning {
 			item.Text, err = c.whole(item.Text, item.Blob)
 		}

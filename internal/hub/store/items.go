@@ -11,7 +11,7 @@ import (
 )
 
 // shownStream is how much of an open item's text a page holds. The end is what a person is watching.
-const shownStream = 32 << 10
+const shownStream = 16 << 10
 
 // ItemPage is an api.ItemPage whose items are still the JSON that was stored.
 type ItemPage struct {

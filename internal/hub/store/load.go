@@ -57,7 +57,14 @@ func (w *Writer) loadOpenItems(t *core.Thread) error {
 			return err
 		}
 		t.Open[item.ID] = &core.OpenItem{Item: item, Deltas: streams[item.ID].text}
-		w.open[itemKey{t.ID, item.ID}] = &itemRows{started: []int64{row.Seq}, deltas: streams[item.ID].seqs}
+		rows := &itemRows{deltas: streams[item.ID].seqs}
+		if len(rows.deltas) > 0 && rows.deltas[0] < row.Seq {
+			if rows.started, err = w.c.StartedBefore(background, t.ID, row.Seq, item.ID); err != nil {
+				return err
+			}
+		}
+		rows.started = append(rows.started, row.Seq)
+		w.open[itemKey{t.ID, item.ID}] = rows
 	}
 	return nil
 }

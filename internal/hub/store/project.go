@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/drover-dev/drover/api"
@@ -36,7 +38,7 @@ func (w *Writer) log(events []core.Event, seq int64) ([]Frame, error) {
 			rows.deltas = append(rows.deltas, seq)
 			err = w.c.AddDelta(background, seq, row.At, row.Thread, data)
 		} else if err = w.c.AddEvent(background, sqlgen.AddEventParams(row)); err == nil {
-			err = w.project(event, seq)
+			err = errors.Join(w.project(event, seq), w.useBlobs(row.Thread, data))
 		}
 		if err != nil {
 			return nil, err
@@ -73,16 +75,26 @@ func (w *Writer) project(event core.Event, seq int64) error {
 	t := event.Thread
 	switch data := event.Data.(type) {
 	case api.Settings:
-		if event.Type != api.EventThreadCreated {
-			return nil
+		if event.Type == api.EventThreadCreated {
+			if err := w.c.AddThread(background, t.ID, t.Path, *cmp.Or(data.ParentID, new("")), seq); err != nil {
+				return err
+			}
 		}
-		row := sqlgen.AddThreadParams{ID: t.ID, Path: t.Path, Project: data.Project, Active: seq}
-		if data.ParentID != nil {
-			row.Parent = *data.ParentID
-		}
-		return w.c.AddThread(background, row)
+		watched := data.PullRequest != nil && data.PullRequest.Watched
+		return w.c.SetThreadSettings(background, sqlgen.SetThreadSettingsParams{
+			ID: t.ID, Project: data.Project, Folder: folderOf(data), Title: data.Title, Watched: flag(watched),
+		})
 	case api.Standing:
-		return w.c.SetThreadStatus(background, flag(data.Status != api.ThreadIdle), seq, t.ID)
+		if event.Type == api.EventThreadStatus {
+			return w.c.SetThreadStatus(background, flag(!data.Status.Settled()), seq, t.ID)
+		}
+	case api.Operation:
+		if data.Proof != nil {
+			return w.c.SetThreadProof(background, seq, t.ID)
+		}
+		return w.c.SetThreadShelf(background, flag(t.Archived), flag(t.RemovedAt != nil), t.ID)
+	case api.Deletion:
+		return w.purge(t.ID, seq)
 	case api.Item:
 		return w.projectItem(t.ID, data, seq)
 	case api.Run:

@@ -67,6 +67,12 @@ func migrate(db *sql.DB) error {
 	case err != nil:
 	case found > known:
 		err = fmt.Errorf("a newer Drover wrote it (format %d, and this one knows up to %d); upgrade Drover", found, known)
+	case found == 0:
+		// So that deleting a thread can give its space back.
+		if _, err = db.ExecContext(background, "PRAGMA auto_vacuum = incremental; VACUUM"); err != nil {
+			return err
+		}
+		fallthrough
 	case found < known:
 		_, err = provider.Up(background)
 	}

@@ -58,7 +58,7 @@ func (s *Store) Thread(id string) (api.Thread, error) {
 		}
 		thread := api.Thread{
 			ThreadSummary: t.Summary(), Context: t.Context, Spend: t.Spend,
-			Continue: t.Sessions[t.Settings.Agent].Continue, Jobs: append([]api.Job{}, t.Jobs...),
+			Continue: t.Sessions[t.Settings.Agent].Continue, Jobs: append([]api.Job{}, t.Jobs...), CanUndo: len(t.Reverts) > 0,
 		}
 		var errs [6]error
 		thread.Result, errs[0] = c.whole(t.Answer.Text, t.Answer.Blob)
@@ -75,10 +75,11 @@ func (s *Store) Thread(id string) (api.Thread, error) {
 type ThreadQuery struct {
 	Project string
 	// Parent picks a thread's children. Without it there are only roots, unless All is set.
-	Parent string
-	All    bool
-	Before int64
-	Limit  int
+	Parent   string
+	All      bool
+	Archived bool // instead of the others
+	Before   int64
+	Limit    int
 }
 
 // Threads returns a page of threads, most recently active first.
@@ -87,10 +88,10 @@ func (s *Store) Threads(q ThreadQuery) (api.ThreadPage, error) {
 		before, limit := cmp.Or(q.Before, math.MaxInt64), int64(q.Limit)+1
 		var rows []sqlgen.ThreadsRow
 		if q.All && q.Parent == "" {
-			rows, err = c.Threads(background, before, q.Project, limit)
+			rows, err = c.Threads(background, flag(q.Archived), before, q.Project, limit)
 		} else {
 			var children []sqlgen.ChildrenRow
-			children, err = c.Children(background, q.Parent, before, q.Project, limit)
+			children, err = c.Children(background, sqlgen.ChildrenParams{Parent: q.Parent, Archived: flag(q.Archived), Before: before, Project: q.Project, Size: limit})
 			for _, row := range children {
 				rows = append(rows, sqlgen.ThreadsRow(row))
 			}
@@ -143,22 +144,6 @@ func (c *conn) runs(thread string, before, limit int) ([]api.Run, error) {
 	runs, err := decodeAll[api.Run](c.Runs(background, thread, cmp.Or(int64(before), math.MaxInt64), int64(limit)))
 	slices.Reverse(runs)
 	return runs, err
-}
-
-// Checkpoints returns that of one run, if it has one. For run 0 it returns, oldest first, those of the thread and of
-// the descendants that work in its folder, since their edits are the thread's work too.
-func (s *Store) Checkpoints(t *core.Thread, run int) ([]api.Checkpoint, error) {
-	return read(s, func(c *conn) ([]api.Checkpoint, error) {
-		// A child's run can end before the first run of the thread, which began earlier.
-		rows, err := c.Checkpoint(background, t.ID, int64(max(run, 1)))
-		if err == nil && run == 0 {
-			var all [][]byte
-			all, err = c.FolderCheckpoints(background, t.Path, lastWith(t.Path), t.Settings.Cwd)
-			rows = append(rows, all...)
-		}
-		checkpoints, err := decodeAll[api.Checkpoint](rows, err)
-		return slices.CompactFunc(checkpoints, func(a, b api.Checkpoint) bool { return a.RunID == b.RunID }), err
-	})
 }
 
 // Task returns a task with its whole result.

@@ -20,6 +20,7 @@ type Writer struct {
 	c        *conn
 	progress sqlgen.Progress // as committed
 	syncing  bool            // how the connection is set
+	shrunk   bool            // rows have been deleted since space was last given back
 	// open holds the rows of each open item of the loaded threads, which its completion replaces.
 	open map[itemKey]*itemRows
 }
@@ -84,19 +85,22 @@ func (c *conn) receipt(id string) (*Receipt, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
-	return &Receipt{id, row.Digest, api.Receipt{ThreadID: row.Thread, MessageID: row.Message, TaskID: row.Task, Seq: row.Seq}}, err
+	return &Receipt{id, row.Digest, api.Receipt{ThreadID: row.Thread, MessageID: row.Message, TaskID: row.Task, OperationID: row.Operation, Seq: row.Seq}}, err
 }
 
 // Commit stores all of a commit or none, gives its orders their ids, and returns its events as frames. After an error,
 // every thread must be loaded again.
 func (w *Writer) Commit(commit *Commit) (frames []Frame, err error) {
 	err = w.transact(commit.Sync, func(next *sqlgen.Progress) error {
+		if err := w.addBlobs(commit.Blobs); err != nil {
+			return err
+		}
 		if frames, err = w.log(commit.Events, next.Seq); err != nil {
 			return err
 		}
 		next.Seq += int64(len(frames))
 		next.Epoch, next.EpochSeq = commit.Position.Epoch, int64(commit.Position.Seq)
-		return errors.Join(w.putThreads(commit.Threads), w.addBlobs(commit.Blobs), w.addReceipts(commit.Receipts), w.changeOutbox(commit, next))
+		return errors.Join(w.putThreads(commit.Threads), w.addReceipts(commit.Receipts), w.changeOutbox(commit, next))
 	})
 	if err != nil {
 		clear(w.open)
@@ -137,7 +141,7 @@ func (w *Writer) putThreads(threads map[string]*core.Thread) error {
 	for _, t := range threads {
 		state, err := json.Marshal(t)
 		if err == nil {
-			err = w.c.SetThreadState(background, state, t.Settings.Project, t.ID)
+			err = w.c.SetThreadState(background, state, t.ID)
 		}
 		if err != nil {
 			return err
@@ -148,7 +152,7 @@ func (w *Writer) putThreads(threads map[string]*core.Thread) error {
 
 func (w *Writer) addReceipts(receipts []Receipt) error {
 	for _, r := range receipts {
-		row := sqlgen.AddReceiptParams{ID: r.ID, Digest: r.Digest, Thread: r.ThreadID, Message: r.MessageID, Task: r.TaskID, Seq: r.Seq}
+		row := sqlgen.AddReceiptParams{ID: r.ID, Digest: r.Digest, Thread: r.ThreadID, Message: r.MessageID, Task: r.TaskID, Operation: r.OperationID, Seq: r.Seq}
 		if err := w.c.AddReceipt(background, row); err != nil {
 			return err
 		}
@@ -177,8 +181,14 @@ func (w *Writer) changeOutbox(commit *Commit, next *sqlgen.Progress) error {
 	return nil
 }
 
-// Compact gives back the space of the write-ahead log.
+// Compact gives back the space of the write-ahead log, and of deleted threads.
 func (w *Writer) Compact() error {
+	if w.shrunk {
+		if _, err := w.c.sql.ExecContext(background, "PRAGMA incremental_vacuum"); err != nil {
+			return err
+		}
+		w.shrunk = false
+	}
 	_, err := w.c.sql.ExecContext(background, "PRAGMA wal_checkpoint(TRUNCATE)")
 	return err
 }

@@ -32,6 +32,7 @@ type delegateInput struct {
 	TimeoutMs       int64    `json:"timeoutMs,omitempty" jsonschema:"For wait; 600000 by default"`
 	Isolation       string   `json:"isolation,omitempty"`
 	PermissionMode  api.Mode `json:"permissionMode,omitempty" jsonschema:"No wider than your own, which is the default. plan only reads"`
+	Prove           bool     `json:"prove,omitempty" jsonschema:"The task completes only if a proof of its change is sufficient"`
 	ClientRequestID string   `json:"clientRequestId,omitempty" jsonschema:"Repeat it in a retry, to get the same task and not a second"`
 }
 
@@ -64,7 +65,7 @@ func (c *call) delegate(in delegateInput) (taskOutput, error) {
 		return taskOutput{}, err
 	}
 	input := core.Delegate{
-		Text: in.Task, Title: in.Title, Isolated: in.Isolation == "worktree",
+		Text: in.Task, Title: in.Title, Isolated: in.Isolation == "worktree", Prove: in.Prove,
 		Choice: api.Choice{Agent: in.Target.Agent, Model: in.Target.Model, Mode: in.PermissionMode, Options: map[string]string{}},
 	}
 	for id, value := range in.Target.Options {

@@ -34,17 +34,18 @@ type sendInput struct {
 
 // taskOutput is how a task reads. The runner knows it by its first three fields, to tell when a result has been read.
 type taskOutput struct {
-	TaskID        string         `json:"taskId"`
-	ChildThreadID string         `json:"childThreadId"`
-	Status        api.TaskStatus `json:"status"`
-	WaitTimedOut  bool           `json:"waitTimedOut"`
-	Branch        string         `json:"branch,omitempty"`
-	Note          string         `json:"note,omitempty"`
-	Result        string         `json:"result"`
+	TaskID        string           `json:"taskId"`
+	ChildThreadID string           `json:"childThreadId"`
+	Status        api.TaskStatus   `json:"status"`
+	WaitTimedOut  bool             `json:"waitTimedOut"`
+	Branch        string           `json:"branch,omitempty"`
+	Proof         *api.ProofStatus `json:"proof,omitempty"`
+	Note          string           `json:"note,omitempty"`
+	Result        string           `json:"result"`
 }
 
 func (c *call) output(task api.Task) taskOutput {
-	out := taskOutput{TaskID: task.ID, ChildThreadID: task.ChildThreadID, Status: task.Status, Branch: task.Branch, Result: task.Result}
+	out := taskOutput{TaskID: task.ID, ChildThreadID: task.ChildThreadID, Status: task.Status, Branch: task.Branch, Proof: task.Proof, Result: task.Result}
 	if task.Status.Ended() {
 		return out
 	}

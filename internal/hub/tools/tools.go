@@ -1,4 +1,4 @@
-// Package tools is the MCP server through which agents delegate.
+// Package tools is the MCP server through which agents delegate and prove.
 package tools
 
 import (
@@ -53,6 +53,7 @@ func New(h *hub.Hub, version string) *Server {
 		add(server, &mcp.Tool{Name: "task_cancel", Description: cancelDescription}, (*call).cancel)
 		add(server, &mcp.Tool{Name: "task_send", Description: sendDescription}, (*call).send)
 		add(server, &mcp.Tool{Name: "list_agents", Description: agentsDescription, Annotations: readOnly}, (*call).agents)
+		add(server, &mcp.Tool{Name: "prove", Description: proveDescription}, (*call).prove)
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 			Stateless: true, JSONResponse: true, MaxRequestBodyBytes: api.MaxBodyBytes,
 			DisableLocalhostProtection: true, // the port that the message came through has checked its host

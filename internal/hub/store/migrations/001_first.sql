@@ -7,9 +7,10 @@ CREATE TABLE progress (
   epoch_seq   INTEGER NOT NULL,
   last_order  INTEGER NOT NULL,
   commits     INTEGER NOT NULL, -- gives every commit something to write, and so to sync
-  clean       INTEGER NOT NULL  -- whether the last hub closed the store
+  clean       INTEGER NOT NULL, -- whether the last hub closed the store
+  indexed     INTEGER NOT NULL  -- how far the search index has followed the log
 );
-INSERT INTO progress VALUES (0, 0, 0, 0, 0, 1);
+INSERT INTO progress VALUES (0, 0, 0, 0, 0, 1, 0);
 
 -- Sequence numbers that were skipped after a crash, since a client may have seen events that the crash took.
 CREATE TABLE gaps (
@@ -38,14 +39,22 @@ CREATE TABLE threads (
   id       TEXT NOT NULL PRIMARY KEY,
   path     TEXT NOT NULL,    -- the ids from the root down, each followed by a slash
   parent   TEXT NOT NULL,    -- empty for a root
-  project  TEXT NOT NULL,
-  live     INTEGER NOT NULL,
+  project  TEXT NOT NULL DEFAULT '',
+  folder   TEXT NOT NULL DEFAULT '', -- its worktree, or else its cwd
+  title    TEXT NOT NULL DEFAULT '',
+  live     INTEGER NOT NULL DEFAULT 0,
+  archived INTEGER NOT NULL DEFAULT 0,
+  removed  INTEGER NOT NULL DEFAULT 0,
+  watched  INTEGER NOT NULL DEFAULT 0, -- whether its pull request is
+  proof    INTEGER NOT NULL DEFAULT 0, -- the seq of the event with its last proof
   active   INTEGER NOT NULL, -- the seq of its newest change of status
   state    BLOB NOT NULL     -- JSON of core.Thread
 );
 CREATE INDEX threads_by_path ON threads (path);
-CREATE INDEX threads_by_parent ON threads (parent, active);
-CREATE INDEX threads_by_activity ON threads (active);
+CREATE INDEX threads_by_parent ON threads (parent, archived, active);
+CREATE INDEX threads_by_activity ON threads (archived, active);
+CREATE INDEX threads_by_folder ON threads (folder);
+CREATE INDEX due_threads ON threads (path) WHERE removed = 1 OR watched = 1;
 CREATE INDEX live_threads ON threads (path) WHERE live = 1;
 
 -- Items and runs point at their newest event, so that nothing is stored twice.
@@ -105,9 +114,20 @@ CREATE TABLE usage (
 ) WITHOUT ROWID;
 
 CREATE TABLE blobs (
+  n     INTEGER PRIMARY KEY,
   id    TEXT NOT NULL UNIQUE,
   data  BLOB NOT NULL -- zstd
 );
+
+-- A blob goes with the last thread that names it.
+CREATE TABLE blob_uses (
+  blob    INTEGER NOT NULL,
+  thread  TEXT NOT NULL,
+  PRIMARY KEY (blob, thread)
+) WITHOUT ROWID;
+
+-- The words of each completed item, by the seq of its event.
+CREATE VIRTUAL TABLE search USING fts5(text, content='', contentless_delete=1, tokenize='unicode61 remove_diacritics 2');
 
 -- The first result of each command that came with an id.
 CREATE TABLE receipts (
@@ -116,6 +136,7 @@ CREATE TABLE receipts (
   thread   TEXT NOT NULL,
   message  TEXT NOT NULL,
   task     TEXT NOT NULL,
+  operation TEXT NOT NULL,
   seq      INTEGER NOT NULL
 ) WITHOUT ROWID;
 

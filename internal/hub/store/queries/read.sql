@@ -46,12 +46,12 @@ SELECT path FROM threads WHERE live = 1 ORDER BY path;
 
 -- name: Threads :many
 SELECT active, state FROM threads
-WHERE active < sqlc.arg(before) AND (project = sqlc.arg(project) OR sqlc.arg(project) = '')
+WHERE archived = sqlc.arg(archived) AND active < sqlc.arg(before) AND (project = sqlc.arg(project) OR sqlc.arg(project) = '')
 ORDER BY active DESC LIMIT sqlc.arg(size);
 
 -- name: Children :many
 SELECT active, state FROM threads
-WHERE parent = sqlc.arg(parent) AND active < sqlc.arg(before) AND (project = sqlc.arg(project) OR sqlc.arg(project) = '')
+WHERE parent = sqlc.arg(parent) AND archived = sqlc.arg(archived) AND active < sqlc.arg(before) AND (project = sqlc.arg(project) OR sqlc.arg(project) = '')
 ORDER BY active DESC LIMIT sqlc.arg(size);
 
 -- name: LastItem :one
@@ -64,17 +64,40 @@ WHERE i.thread = ? AND i.n < ? ORDER BY i.n DESC LIMIT ?;
 -- name: OpenItems :many
 SELECT i.seq, e.data FROM items i JOIN events e ON e.seq = i.seq WHERE i.thread = ? AND i.open = 1;
 
+-- An item that changed after its deltas has older item.started events too.
+-- name: StartedBefore :many
+SELECT seq FROM events
+WHERE thread = sqlc.arg(thread) AND seq < sqlc.arg(seq) AND type = 'item.started' AND json_extract(CAST(data AS TEXT), '$.itemId') = CAST(sqlc.arg(item) AS TEXT);
+
 -- name: Runs :many
 SELECT e.data FROM runs r JOIN events e ON e.seq = r.seq WHERE r.thread = ? AND r.n < ? ORDER BY r.n DESC LIMIT ?;
 
--- name: Checkpoint :many
+-- name: Checkpoint :one
 SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint WHERE r.thread = ? AND r.n = ?;
 
--- name: FolderCheckpoints :many
-SELECT e.data FROM threads t CROSS JOIN runs r ON r.thread = t.id CROSS JOIN events e ON e.seq = r.checkpoint
-WHERE t.path >= sqlc.arg(low) AND t.path <= sqlc.arg(high)
-  AND json_extract(CAST(t.state AS TEXT), '$.settings.cwd') = CAST(sqlc.arg(cwd) AS TEXT)
+-- name: FolderWork :many
+SELECT r.thread, run.data AS run, e.data AS checkpoint
+FROM threads t CROSS JOIN runs r ON r.thread = t.id CROSS JOIN events e ON e.seq = r.checkpoint CROSS JOIN events run ON run.seq = r.seq
+WHERE t.path >= sqlc.arg(low) AND t.path <= sqlc.arg(high) AND t.folder = sqlc.arg(folder)
 ORDER BY r.checkpoint;
+
+-- name: Sharers :many
+SELECT archived FROM threads WHERE folder = ? AND id != ?;
+
+-- name: Below :many
+SELECT id FROM threads WHERE path >= sqlc.arg(low) AND path <= sqlc.arg(high) ORDER BY path;
+
+-- name: Due :many
+SELECT id FROM threads WHERE removed = 1 OR watched = 1 ORDER BY path DESC;
+
+-- name: Titled :many
+SELECT id, title FROM threads WHERE instr(lower(title), lower(sqlc.arg(text))) > 0 AND removed = 0 ORDER BY active DESC LIMIT sqlc.arg(size);
+
+-- name: LastProof :one
+SELECT e.data FROM threads t JOIN events e ON e.seq = t.proof WHERE t.id = ?;
+
+-- name: ItemsAfter :many
+SELECT e.data FROM items i JOIN events e ON e.seq = i.seq WHERE i.thread = ? AND i.n > ? ORDER BY i.n LIMIT ?;
 
 -- name: Inbox :many
 SELECT e.data FROM inbox m JOIN events e ON e.seq = m.seq WHERE m.thread = ? ORDER BY m.place;

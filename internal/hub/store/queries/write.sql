@@ -1,5 +1,5 @@
 -- name: SetProgress :exec
-UPDATE progress SET seq = ?, epoch = ?, epoch_seq = ?, last_order = ?, commits = ?, clean = ?;
+UPDATE progress SET seq = ?, epoch = ?, epoch_seq = ?, last_order = ?, commits = ?, clean = ?, indexed = ?;
 
 -- name: AddGap :exec
 INSERT OR REPLACE INTO gaps (after_seq, until_seq) VALUES (?, ?);
@@ -17,10 +17,19 @@ DELETE FROM events WHERE seq = ?;
 DELETE FROM deltas WHERE seq IN (SELECT value FROM json_each(CAST(sqlc.arg(seqs) AS TEXT)));
 
 -- name: AddThread :exec
-INSERT INTO threads (id, path, parent, project, live, active, state) VALUES (?, ?, ?, ?, 0, ?, '');
+INSERT INTO threads (id, path, parent, active, state) VALUES (?, ?, ?, ?, '');
 
 -- name: SetThreadState :exec
-UPDATE threads SET state = ?, project = ? WHERE id = ?;
+UPDATE threads SET state = ? WHERE id = ?;
+
+-- name: SetThreadSettings :exec
+UPDATE threads SET project = ?, folder = ?, title = ?, watched = ? WHERE id = ?;
+
+-- name: SetThreadProof :exec
+UPDATE threads SET proof = ? WHERE id = ?;
+
+-- name: SetThreadShelf :exec
+UPDATE threads SET archived = ?, removed = ? WHERE id = ?;
 
 -- name: SetThreadStatus :exec
 UPDATE threads SET live = ?, active = ? WHERE id = ?;
@@ -29,7 +38,7 @@ UPDATE threads SET live = ?, active = ? WHERE id = ?;
 INSERT OR REPLACE INTO items (thread, n, seq, open) VALUES (?, ?, ?, ?);
 
 -- name: PutRun :exec
-INSERT OR REPLACE INTO runs (thread, n, seq) VALUES (?, ?, ?);
+INSERT INTO runs (thread, n, seq) VALUES (?, ?, ?) ON CONFLICT (thread, n) DO UPDATE SET seq = excluded.seq;
 
 -- name: SetCheckpoint :exec
 UPDATE runs SET checkpoint = ? WHERE thread = ? AND n = ?;
@@ -56,8 +65,11 @@ ON CONFLICT (day, project, agent, model) DO UPDATE SET
 -- name: AddBlob :exec
 INSERT OR IGNORE INTO blobs (id, data) VALUES (?, ?);
 
+-- name: UseBlob :exec
+INSERT OR IGNORE INTO blob_uses (blob, thread) SELECT n, sqlc.arg(thread) FROM blobs WHERE id = sqlc.arg(id);
+
 -- name: AddReceipt :exec
-INSERT INTO receipts (id, digest, thread, message, task, seq) VALUES (?, ?, ?, ?, ?, ?);
+INSERT INTO receipts (id, digest, thread, message, task, operation, seq) VALUES (?, ?, ?, ?, ?, ?, ?);
 
 -- name: AddOrder :exec
 INSERT INTO outbox (id, data) VALUES (?, ?);

@@ -30,15 +30,17 @@ type Progress struct {
 	LastOrder int64
 	Commits   int64
 	Clean     int64
+	Indexed   int64
 }
 
 type Receipt struct {
-	ID      string
-	Digest  string
-	Thread  string
-	Message string
-	Task    string
-	Seq     int64
+	ID        string
+	Digest    string
+	Thread    string
+	Message   string
+	Task      string
+	Operation string
+	Seq       int64
 }
 
 type Usage struct {

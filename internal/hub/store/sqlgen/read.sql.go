@@ -9,6 +9,33 @@ import (
 	"context"
 )
 
+const below = `-- name: Below :many
+SELECT id FROM threads WHERE path >= ?1 AND path <= ?2 ORDER BY path
+`
+
+func (q *Queries) Below(ctx context.Context, low string, high string) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, below, low, high)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const blob = `-- name: Blob :one
 SELECT data FROM blobs WHERE id = ?
 `
@@ -20,50 +47,43 @@ func (q *Queries) Blob(ctx context.Context, id string) ([]byte, error) {
 	return data, err
 }
 
-const checkpoint = `-- name: Checkpoint :many
+const checkpoint = `-- name: Checkpoint :one
 SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint WHERE r.thread = ? AND r.n = ?
 `
 
-func (q *Queries) Checkpoint(ctx context.Context, thread string, n int64) ([][]byte, error) {
-	rows, err := q.db.QueryContext(ctx, checkpoint, thread, n)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items [][]byte
-	for rows.Next() {
-		var data []byte
-		if err := rows.Scan(&data); err != nil {
-			return nil, err
-		}
-		items = append(items, data)
-	}
-	if err := rows.Close(); err != nil {
-		return nil, err
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
+func (q *Queries) Checkpoint(ctx context.Context, thread string, n int64) ([]byte, error) {
+	row := q.db.QueryRowContext(ctx, checkpoint, thread, n)
+	var data []byte
+	err := row.Scan(&data)
+	return data, err
 }
 
 const children = `-- name: Children :many
 SELECT active, state FROM threads
-WHERE parent = ?1 AND active < ?2 AND (project = ?3 OR ?3 = '')
-ORDER BY active DESC LIMIT ?4
+WHERE parent = ?1 AND archived = ?2 AND active < ?3 AND (project = ?4 OR ?4 = '')
+ORDER BY active DESC LIMIT ?5
 `
+
+type ChildrenParams struct {
+	Parent   string
+	Archived int64
+	Before   int64
+	Project  string
+	Size     int64
+}
 
 type ChildrenRow struct {
 	Active int64
 	State  []byte
 }
 
-func (q *Queries) Children(ctx context.Context, parent string, before int64, project string, size int64) ([]ChildrenRow, error) {
+func (q *Queries) Children(ctx context.Context, arg ChildrenParams) ([]ChildrenRow, error) {
 	rows, err := q.db.QueryContext(ctx, children,
-		parent,
-		before,
-		project,
-		size,
+		arg.Parent,
+		arg.Archived,
+		arg.Before,
+		arg.Project,
+		arg.Size,
 	)
 	if err != nil {
 		return nil, err
@@ -118,6 +138,33 @@ func (q *Queries) Deltas(ctx context.Context, seq int64, limit int64) ([]Delta, 
 	return items, nil
 }
 
+const due = `-- name: Due :many
+SELECT id FROM threads WHERE removed = 1 OR watched = 1 ORDER BY path DESC
+`
+
+func (q *Queries) Due(ctx context.Context) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, due)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const events = `-- name: Events :many
 SELECT seq, at, thread, type, data FROM events WHERE seq > ? ORDER BY seq LIMIT ?
 `
@@ -151,26 +198,32 @@ func (q *Queries) Events(ctx context.Context, seq int64, limit int64) ([]Event, 
 	return items, nil
 }
 
-const folderCheckpoints = `-- name: FolderCheckpoints :many
-SELECT e.data FROM threads t CROSS JOIN runs r ON r.thread = t.id CROSS JOIN events e ON e.seq = r.checkpoint
-WHERE t.path >= ?1 AND t.path <= ?2
-  AND json_extract(CAST(t.state AS TEXT), '$.settings.cwd') = CAST(?3 AS TEXT)
+const folderWork = `-- name: FolderWork :many
+SELECT r.thread, run.data AS run, e.data AS checkpoint
+FROM threads t CROSS JOIN runs r ON r.thread = t.id CROSS JOIN events e ON e.seq = r.checkpoint CROSS JOIN events run ON run.seq = r.seq
+WHERE t.path >= ?1 AND t.path <= ?2 AND t.folder = ?3
 ORDER BY r.checkpoint
 `
 
-func (q *Queries) FolderCheckpoints(ctx context.Context, low string, high string, cwd string) ([][]byte, error) {
-	rows, err := q.db.QueryContext(ctx, folderCheckpoints, low, high, cwd)
+type FolderWorkRow struct {
+	Thread     string
+	Run        []byte
+	Checkpoint []byte
+}
+
+func (q *Queries) FolderWork(ctx context.Context, low string, high string, folder string) ([]FolderWorkRow, error) {
+	rows, err := q.db.QueryContext(ctx, folderWork, low, high, folder)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items [][]byte
+	var items []FolderWorkRow
 	for rows.Next() {
-		var data []byte
-		if err := rows.Scan(&data); err != nil {
+		var i FolderWorkRow
+		if err := rows.Scan(&i.Thread, &i.Run, &i.Checkpoint); err != nil {
 			return nil, err
 		}
-		items = append(items, data)
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -264,6 +317,33 @@ func (q *Queries) Items(ctx context.Context, thread string, n int64, limit int64
 	return items, nil
 }
 
+const itemsAfter = `-- name: ItemsAfter :many
+SELECT e.data FROM items i JOIN events e ON e.seq = i.seq WHERE i.thread = ? AND i.n > ? ORDER BY i.n LIMIT ?
+`
+
+func (q *Queries) ItemsAfter(ctx context.Context, thread string, n int64, limit int64) ([][]byte, error) {
+	rows, err := q.db.QueryContext(ctx, itemsAfter, thread, n, limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items [][]byte
+	for rows.Next() {
+		var data []byte
+		if err := rows.Scan(&data); err != nil {
+			return nil, err
+		}
+		items = append(items, data)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const lastItem = `-- name: LastItem :one
 SELECT n FROM items WHERE thread = ? ORDER BY n DESC LIMIT 1
 `
@@ -273,6 +353,17 @@ func (q *Queries) LastItem(ctx context.Context, thread string) (int64, error) {
 	var n int64
 	err := row.Scan(&n)
 	return n, err
+}
+
+const lastProof = `-- name: LastProof :one
+SELECT e.data FROM threads t JOIN events e ON e.seq = t.proof WHERE t.id = ?
+`
+
+func (q *Queries) LastProof(ctx context.Context, id string) ([]byte, error) {
+	row := q.db.QueryRowContext(ctx, lastProof, id)
+	var data []byte
+	err := row.Scan(&data)
+	return data, err
 }
 
 const liveThreads = `-- name: LiveThreads :many
@@ -450,7 +541,7 @@ func (q *Queries) Orders(ctx context.Context) ([][]byte, error) {
 }
 
 const progress = `-- name: Progress :one
-SELECT seq, epoch, epoch_seq, last_order, commits, clean FROM progress
+SELECT seq, epoch, epoch_seq, last_order, commits, clean, "indexed" FROM progress
 `
 
 func (q *Queries) Progress(ctx context.Context) (Progress, error) {
@@ -463,12 +554,13 @@ func (q *Queries) Progress(ctx context.Context) (Progress, error) {
 		&i.LastOrder,
 		&i.Commits,
 		&i.Clean,
+		&i.Indexed,
 	)
 	return i, err
 }
 
 const receipt = `-- name: Receipt :one
-SELECT id, digest, thread, message, task, seq FROM receipts WHERE id = ?
+SELECT id, digest, thread, message, task, operation, seq FROM receipts WHERE id = ?
 `
 
 func (q *Queries) Receipt(ctx context.Context, id string) (Receipt, error) {
@@ -480,6 +572,7 @@ func (q *Queries) Receipt(ctx context.Context, id string) (Receipt, error) {
 		&i.Thread,
 		&i.Message,
 		&i.Task,
+		&i.Operation,
 		&i.Seq,
 	)
 	return i, err
@@ -502,6 +595,62 @@ func (q *Queries) Runs(ctx context.Context, thread string, n int64, limit int64)
 			return nil, err
 		}
 		items = append(items, data)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const sharers = `-- name: Sharers :many
+SELECT archived FROM threads WHERE folder = ? AND id != ?
+`
+
+func (q *Queries) Sharers(ctx context.Context, folder string, iD string) ([]int64, error) {
+	rows, err := q.db.QueryContext(ctx, sharers, folder, iD)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var archived int64
+		if err := rows.Scan(&archived); err != nil {
+			return nil, err
+		}
+		items = append(items, archived)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const startedBefore = `-- name: StartedBefore :many
+SELECT seq FROM events
+WHERE thread = ?1 AND seq < ?2 AND type = 'item.started' AND json_extract(CAST(data AS TEXT), '$.itemId') = CAST(?3 AS TEXT)
+`
+
+// An item that changed after its deltas has older item.started events too.
+func (q *Queries) StartedBefore(ctx context.Context, thread string, seq int64, item string) ([]int64, error) {
+	rows, err := q.db.QueryContext(ctx, startedBefore, thread, seq, item)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var seq int64
+		if err := rows.Scan(&seq); err != nil {
+			return nil, err
+		}
+		items = append(items, seq)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -600,8 +749,8 @@ func (q *Queries) ThreadState(ctx context.Context, id string) ([]byte, error) {
 
 const threads = `-- name: Threads :many
 SELECT active, state FROM threads
-WHERE active < ?1 AND (project = ?2 OR ?2 = '')
-ORDER BY active DESC LIMIT ?3
+WHERE archived = ?1 AND active < ?2 AND (project = ?3 OR ?3 = '')
+ORDER BY active DESC LIMIT ?4
 `
 
 type ThreadsRow struct {
@@ -609,8 +758,13 @@ type ThreadsRow struct {
 	State  []byte
 }
 
-func (q *Queries) Threads(ctx context.Context, before int64, project string, size int64) ([]ThreadsRow, error) {
-	rows, err := q.db.QueryContext(ctx, threads, before, project, size)
+func (q *Queries) Threads(ctx context.Context, archived int64, before int64, project string, size int64) ([]ThreadsRow, error) {
+	rows, err := q.db.QueryContext(ctx, threads,
+		archived,
+		before,
+		project,
+		size,
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -619,6 +773,38 @@ func (q *Queries) Threads(ctx context.Context, before int64, project string, siz
 	for rows.Next() {
 		var i ThreadsRow
 		if err := rows.Scan(&i.Active, &i.State); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const titled = `-- name: Titled :many
+SELECT id, title FROM threads WHERE instr(lower(title), lower(?1)) > 0 AND removed = 0 ORDER BY active DESC LIMIT ?2
+`
+
+type TitledRow struct {
+	ID    string
+	Title string
+}
+
+func (q *Queries) Titled(ctx context.Context, text string, size int64) ([]TitledRow, error) {
+	rows, err := q.db.QueryContext(ctx, titled, text, size)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []TitledRow
+	for rows.Next() {
+		var i TitledRow
+		if err := rows.Scan(&i.ID, &i.Title); err != nil {
 			return nil, err
 		}
 		items = append(items, i)

@@ -89,16 +89,17 @@ func (q *Queries) AddOrder(ctx context.Context, iD int64, data []byte) error {
 }
 
 const addReceipt = `-- name: AddReceipt :exec
-INSERT INTO receipts (id, digest, thread, message, task, seq) VALUES (?, ?, ?, ?, ?, ?)
+INSERT INTO receipts (id, digest, thread, message, task, operation, seq) VALUES (?, ?, ?, ?, ?, ?, ?)
 `
 
 type AddReceiptParams struct {
-	ID      string
-	Digest  string
-	Thread  string
-	Message string
-	Task    string
-	Seq     int64
+	ID        string
+	Digest    string
+	Thread    string
+	Message   string
+	Task      string
+	Operation string
+	Seq       int64
 }
 
 func (q *Queries) AddReceipt(ctx context.Context, arg AddReceiptParams) error {
@@ -108,30 +109,22 @@ func (q *Queries) AddReceipt(ctx context.Context, arg AddReceiptParams) error {
 		arg.Thread,
 		arg.Message,
 		arg.Task,
+		arg.Operation,
 		arg.Seq,
 	)
 	return err
 }
 
 const addThread = `-- name: AddThread :exec
-INSERT INTO threads (id, path, parent, project, live, active, state) VALUES (?, ?, ?, ?, 0, ?, '')
+INSERT INTO threads (id, path, parent, active, state) VALUES (?, ?, ?, ?, '')
 `
 
-type AddThreadParams struct {
-	ID      string
-	Path    string
-	Parent  string
-	Project string
-	Active  int64
-}
-
-func (q *Queries) AddThread(ctx context.Context, arg AddThreadParams) error {
+func (q *Queries) AddThread(ctx context.Context, iD string, path string, parent string, active int64) error {
 	_, err := q.db.ExecContext(ctx, addThread,
-		arg.ID,
-		arg.Path,
-		arg.Parent,
-		arg.Project,
-		arg.Active,
+		iD,
+		path,
+		parent,
+		active,
 	)
 	return err
 }
@@ -235,7 +228,7 @@ func (q *Queries) PutRequest(ctx context.Context, iD string, thread string, seq 
 }
 
 const putRun = `-- name: PutRun :exec
-INSERT OR REPLACE INTO runs (thread, n, seq) VALUES (?, ?, ?)
+INSERT INTO runs (thread, n, seq) VALUES (?, ?, ?) ON CONFLICT (thread, n) DO UPDATE SET seq = excluded.seq
 `
 
 func (q *Queries) PutRun(ctx context.Context, thread string, n int64, seq int64) error {
@@ -277,7 +270,7 @@ func (q *Queries) SetCheckpoint(ctx context.Context, checkpoint int64, thread st
 }
 
 const setProgress = `-- name: SetProgress :exec
-UPDATE progress SET seq = ?, epoch = ?, epoch_seq = ?, last_order = ?, commits = ?, clean = ?
+UPDATE progress SET seq = ?, epoch = ?, epoch_seq = ?, last_order = ?, commits = ?, clean = ?, indexed = ?
 `
 
 type SetProgressParams struct {
@@ -287,6 +280,7 @@ type SetProgressParams struct {
 	LastOrder int64
 	Commits   int64
 	Clean     int64
+	Indexed   int64
 }
 
 func (q *Queries) SetProgress(ctx context.Context, arg SetProgressParams) error {
@@ -297,16 +291,58 @@ func (q *Queries) SetProgress(ctx context.Context, arg SetProgressParams) error 
 		arg.LastOrder,
 		arg.Commits,
 		arg.Clean,
+		arg.Indexed,
 	)
 	return err
 }
 
-const setThreadState = `-- name: SetThreadState :exec
-UPDATE threads SET state = ?, project = ? WHERE id = ?
+const setThreadProof = `-- name: SetThreadProof :exec
+UPDATE threads SET proof = ? WHERE id = ?
 `
 
-func (q *Queries) SetThreadState(ctx context.Context, state []byte, project string, iD string) error {
-	_, err := q.db.ExecContext(ctx, setThreadState, state, project, iD)
+func (q *Queries) SetThreadProof(ctx context.Context, proof int64, iD string) error {
+	_, err := q.db.ExecContext(ctx, setThreadProof, proof, iD)
+	return err
+}
+
+const setThreadSettings = `-- name: SetThreadSettings :exec
+UPDATE threads SET project = ?, folder = ?, title = ?, watched = ? WHERE id = ?
+`
+
+type SetThreadSettingsParams struct {
+	Project string
+	Folder  string
+	Title   string
+	Watched int64
+	ID      string
+}
+
+func (q *Queries) SetThreadSettings(ctx context.Context, arg SetThreadSettingsParams) error {
+	_, err := q.db.ExecContext(ctx, setThreadSettings,
+		arg.Project,
+		arg.Folder,
+		arg.Title,
+		arg.Watched,
+		arg.ID,
+	)
+	return err
+}
+
+const setThreadShelf = `-- name: SetThreadShelf :exec
+UPDATE threads SET archived = ?, removed = ? WHERE id = ?
+`
+
+func (q *Queries) SetThreadShelf(ctx context.Context, archived int64, removed int64, iD string) error {
+	_, err := q.db.ExecContext(ctx, setThreadShelf, archived, removed, iD)
+	return err
+}
+
+const setThreadState = `-- name: SetThreadState :exec
+UPDATE threads SET state = ? WHERE id = ?
+`
+
+func (q *Queries) SetThreadState(ctx context.Context, state []byte, iD string) error {
+	_, err := q.db.ExecContext(ctx, setThreadState, state, iD)
 	return err
 }
 
@@ -316,5 +352,14 @@ UPDATE threads SET live = ?, active = ? WHERE id = ?
 
 func (q *Queries) SetThreadStatus(ctx context.Context, live int64, active int64, iD string) error {
 	_, err := q.db.ExecContext(ctx, setThreadStatus, live, active, iD)
+	return err
+}
+
+const useBlob = `-- name: UseBlob :exec
+INSERT OR IGNORE INTO blob_uses (blob, thread) SELECT n, ?1 FROM blobs WHERE id = ?2
+`
+
+func (q *Queries) UseBlob(ctx context.Context, thread string, iD string) error {
+	_, err := q.db.ExecContext(ctx, useBlob, thread, iD)
 	return err
 }
