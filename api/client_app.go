@@ -32,15 +32,6 @@ func (c *Client) RevokeDevice(ctx context.Context, id string) (Device, error) {
 	return decode[Device](ctx, c, call{method: http.MethodDelete, path: "/devices/" + url.PathEscape(id)})
 }
 
-// EditConfig changes one key of the hub's config.
-func (c *Client) EditConfig(ctx context.Context, edit ConfigEdit) (ConfigFile, error) {
-	body, err := json.Marshal(edit)
-	if err != nil {
-		return ConfigFile{}, err
-	}
-	return decode[ConfigFile](ctx, c, call{method: http.MethodPatch, path: "/config", header: http.Header{"Content-Type": {"application/json"}}, body: body})
-}
-
 // Terminals lists a thread's terminals and its project's scripts.
 func (c *Client) Terminals(ctx context.Context, thread string) (TerminalList, error) {
 	return get[TerminalList](ctx, c, threadPath(thread)+"/terminals", nil)

@@ -90,8 +90,9 @@ func (a *app) root() *cobra.Command {
 		}
 	}
 	group("Work:", a.runCommand(), a.sendCommand(), a.waitCommand(), a.answerCommand(), a.stopCommand(), a.resumeCommand(),
-		a.importCommand())
+		a.importCommand(), a.scriptCommand())
 	group("Look:", a.openCommand(), a.lsCommand(), a.showCommand(), a.diffCommand(), a.eventsCommand(), a.usageCommand(), a.agentsCommand())
+	group("From elsewhere:", a.pairCommand(), a.devicesCommand(), a.serviceCommand())
 	group("The hub:", a.statusCommand(), a.doctorCommand(), a.upCommand(), a.restartCommand(), a.downCommand(),
 		a.serveCommand(), a.tokenCommand(), a.mcpCommand())
 	root.AddCommand(a.demoCommand(), a.stubCommand(), a.versionCommand(), a.runnerCommand())

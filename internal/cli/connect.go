@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/config"
 	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/process"
 )
@@ -63,8 +64,12 @@ func (a *app) running() (*api.Client, error) {
 }
 
 func (a *app) client(address string) (*api.Client, error) {
-	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, usagef("DROVER_URL is %q; it must look like http://127.0.0.1:7733", address)
+	}
+	if a.remote.URL != "" && u.Scheme == "http" && !config.Loopback(u.Hostname()) && os.Getenv("DROVER_ALLOW_PLAIN_HTTP") != "1" {
+		return nil, usagef("the token would cross the network to %s unencrypted; use https or an ssh tunnel, or set DROVER_ALLOW_PLAIN_HTTP=1", u.Host)
 	}
 	// The home's token is for the home's hub, and is shown to no other.
 	if a.remote.URL != "" && a.remote.Token == "" && strings.TrimRight(address, "/") != a.home.Holder(home.Hub).URL {

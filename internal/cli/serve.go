@@ -22,7 +22,17 @@ this only under a service manager: other commands start the hub by themselves.`,
 	}
 	detached := cmd.Flags().Bool("detached", false, "another command started this hub, and waits for it")
 	cmd.Flag("detached").Hidden = true
+	replace := cmd.Flags().Bool("replace", false, "take the place of a hub that is running")
+	tunnel := tunnelFlag(cmd)
 	cmd.RunE = action(func(ctx context.Context, _ []string) error {
+		if err := a.saveTunnel(*tunnel); err != nil {
+			return err
+		}
+		if *replace {
+			if err := a.stopHub(ctx); err != nil {
+				return err
+			}
+		}
 		err := a.programs.Serve(ctx, a.home, func(url string) {
 			if *detached {
 				a.leaveStderr()

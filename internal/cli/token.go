@@ -15,8 +15,8 @@ func (a *app) tokenCommand() *cobra.Command {
 		Example: `  curl -H "Authorization: Bearer $(drover token)" "$(drover up --json | jq -r .url)/api/v1/threads"`,
 		Args:    takes(),
 	}
-	rotate := cmd.Flags().Bool("rotate", false, "make a new token, and refuse the old one from now on")
-	cmd.RunE = action(func(context.Context, []string) error {
+	rotate := cmd.Flags().Bool("rotate", false, "make a new token, refuse the old one, and sign every device out")
+	cmd.RunE = action(func(ctx context.Context, _ []string) error {
 		if err := cmp.Or(a.personOnly("print or rotate the token"), a.local("token")); err != nil {
 			return err
 		}
@@ -27,6 +27,12 @@ func (a *app) tokenCommand() *cobra.Command {
 		token, err := read()
 		if err != nil {
 			return err
+		}
+		if hub, _ := a.running(); *rotate && hub != nil {
+			// The hub sees the change at its next request, and then closes the old sign-ins' sockets.
+			if _, err := hub.Me(ctx); err != nil {
+				a.err.printf("The hub could not be told, so sockets that are open may stay so until `drover restart`: %s\n", err)
+			}
 		}
 		return a.print(struct {
 			Token string `json:"token"`

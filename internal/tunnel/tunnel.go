@@ -22,8 +22,6 @@ type Kind struct {
 	args    func(local string) []string
 	// address finds the tunnel's address in a line of the program's output.
 	address func(line string) string
-	// Local means that the address works only on the machine at the far end.
-	Local bool
 }
 
 var (
@@ -55,7 +53,7 @@ func Parse(spec string) (Kind, error) {
 
 func ssh(host, remote string) Kind {
 	return Kind{
-		program: "ssh", Local: true,
+		program: "ssh",
 		args: func(local string) []string {
 			// Only -v tells that the port is open. A shared connection would keep it open after this program has gone.
 			return []string{

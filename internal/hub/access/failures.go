@@ -1,7 +1,10 @@
 package access
 
 import (
+	"hash/maphash"
+	"net/http"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -9,7 +12,7 @@ import (
 )
 
 const (
-	failureBurst = 30
+	failureBurst = 10
 	failureEvery = time.Second
 	maxSources   = 1024
 )
@@ -20,21 +23,38 @@ const (
 // stranger lock the owner out.
 type Failures struct {
 	mu      sync.Mutex
-	sources map[netip.Addr]*rate.Limiter
+	sources map[netip.Addr]*source
 }
 
-// TooMany counts a failure from a host and port, and reports whether that host is over the limit.
-func (f *Failures) TooMany(remote string) bool {
-	source, _ := netip.ParseAddrPort(remote)
+type source struct {
+	limiter *rate.Limiter
+	// tried stands for its last wrong secrets. To repeat one, as a device does that was signed out, is no new guess.
+	tried []uint64
+}
+
+var seed = maphash.MakeSeed()
+
+// TooMany counts a request that had a wrong secret, and reports whether its sender is over the limit.
+func (f *Failures) TooMany(r *http.Request) bool {
+	query := r.URL.Query()
+	guess := maphash.Comparable(seed, [...]string{r.Header.Get("Authorization"), r.Header.Get("Cookie"), r.Header.Get(KeyHeader), query.Get("key"), query.Get("code")})
+	from, _ := netip.ParseAddrPort(r.RemoteAddr)
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	limiter := f.sources[source.Addr()]
-	if limiter == nil {
+	s := f.sources[from.Addr()]
+	if s == nil {
 		if f.sources == nil || len(f.sources) >= maxSources {
-			f.sources = map[netip.Addr]*rate.Limiter{}
+			f.sources = map[netip.Addr]*source{}
 		}
-		limiter = rate.NewLimiter(rate.Every(failureEvery), failureBurst)
-		f.sources[source.Addr()] = limiter
+		s = &source{limiter: rate.NewLimiter(rate.Every(failureEvery), failureBurst)}
+		f.sources[from.Addr()] = s
 	}
-	return !limiter.Allow()
+	if slices.Contains(s.tried, guess) {
+		return false
+	}
+	if !s.limiter.Allow() {
+		return true
+	}
+	s.tried = append(s.tried[max(0, len(s.tried)-failureBurst):], guess)
+	return false
 }

@@ -24,7 +24,7 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 	}
 	location, err := s.gate.Redeem(w, r)
 	switch {
-	case errors.Is(err, access.ErrUnknown) && s.failures.TooMany(r.RemoteAddr):
+	case errors.Is(err, access.ErrUnknown) && s.failures.TooMany(r):
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "Too many wrong links have come from this address. A new one from `drover open` or `drover pair` still works.", http.StatusTooManyRequests)
 	case errors.Is(err, access.ErrUnknown):

@@ -102,7 +102,7 @@ func (s *server) authorize(full http.Handler) http.Handler {
 	readOnly := s.readOnly(full)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		caller, err := s.gate.Identify(r)
-		if errors.Is(err, access.ErrUnknown) && s.failures.TooMany(r.RemoteAddr) {
+		if errors.Is(err, access.ErrUnknown) && s.failures.TooMany(r) {
 			w.Header().Set("Retry-After", "1")
 			err = api.Errorf(http.StatusTooManyRequests, "too many wrong tokens have come from this address; the right one still works")
 		} else if errors.Is(err, access.ErrUnknown) || errors.Is(err, access.ErrNoSecret) {
