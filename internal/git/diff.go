@@ -18,6 +18,9 @@ type Span struct{ Before, After string }
 // compare starts every comparison of two trees.
 var compare = []string{"diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
 
+// noIndex names an index that is not there. A comparison needs none, but git would read it all.
+const noIndex = "GIT_INDEX_FILE=/dev/no-index"
+
 // findRenames has a limit of its own, so that the user's does not count.
 var findRenames = []string{"--find-renames", "-l1000"}
 
@@ -50,7 +53,7 @@ func Diff(ctx context.Context, top string, spans []Span, w io.Writer) error {
 
 // diff compares the two sides of a span, and finds renames.
 func (g program) diff(ctx context.Context, span Span, w io.Writer, options ...string) error {
-	err := g.stream(ctx, "", w, diffArgs(span, options...)...)
+	err := g.withEnv(noIndex).stream(ctx, "", w, diffArgs(span, options...)...)
 	if exitCode(err) > 0 {
 		_, gone := g.treesOf(ctx, []Span{span})
 		return cmp.Or(gone, err)
@@ -207,7 +210,7 @@ func (g program) changesIn(ctx context.Context, spans ...Span) ([]change, error)
 	for _, span := range spans {
 		fmt.Fprintf(&pairs, "%s %s\n", span.Before, span.After)
 	}
-	out, err := g.feed(ctx, pairs.String(), slices.Concat(compare, []string{"-z", "--raw", "--stdin"})...)
+	out, err := g.withEnv(noIndex).feed(ctx, pairs.String(), slices.Concat(compare, []string{"-z", "--raw", "--stdin"})...)
 	if err != nil {
 		return nil, err
 	}

@@ -84,7 +84,7 @@ func (g program) page(ctx context.Context, whole Span, files []change, from Posi
 	if from.File >= len(files) {
 		return page, nil
 	}
-	err := g.read(ctx, "", diffArgs(whole, "--patch", "--skip-to="+files[from.File].path), func(patch io.Reader) error {
+	err := g.withEnv(noIndex).read(ctx, "", diffArgs(whole, "--patch", "--skip-to="+files[from.File].path), func(patch io.Reader) error {
 		room, now := max(limit, minPage), Position{File: from.File - 1}
 		var text []byte
 		flush := func() {
