@@ -176,6 +176,7 @@ func (tm team) checkMove(t *testing.T) {
 		own := r.Thread(id).Continue
 		rig.Equal(r.T, "the other agent's answer", r.Do("send", id, "--agent", helper, away), "said away_"+s.name+"\n")
 		rig.Contains(r.T, asked(r, away).Input(), early, "Half, and whole.")
+		rig.Contains(r.T, asked(r, away).Model, "claude") // a model that was chosen for one agent does not go to another
 
 		rig.Equal(r.T, "its own answer", r.Do("send", id, "--agent", s.name, back), "said back_"+s.name+"\n")
 		told, thread := asked(r, back), r.Thread(id)

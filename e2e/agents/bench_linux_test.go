@@ -22,7 +22,9 @@ func bench(b *testing.B, f func(b *testing.B, r *rig.Rig)) {
 		b.Run(s.name, func(b *testing.B) {
 			r := rig.New(b, `rules: [{replies: [{chunks: [{text: "word{{n}} ", repeat: 20}]}]}]`)
 			a := s.setUp(b, r.Model.URL)
-			delete(a.Env, testkit.BunOptimizer)
+			for name := range testkit.Thrift {
+				delete(a.Env, name)
+			}
 			r.Add(s.name, s.driver, a)
 			r.Set("maxAgents: 10")
 			f(b, r)

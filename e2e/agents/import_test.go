@@ -33,6 +33,7 @@ func TestImportLeavesTheOriginal(t *testing.T) {
 			list := rig.Decode[[]api.Conversation](t, r.Do("import", "--agent", c.name, "--json"))
 			rig.Equal(t, "the list", []any{len(list), list[0].Title, list[0].Cwd}, []any{1, "SAY outside", r.Repo})
 			id := rig.Decode[api.Thread](t, r.Do("import", list[0].ID, "--json")).ID
+			rig.Equal(t, "the folder", r.Thread(id).Cwd, r.Repo)
 			rig.Equal(t, "the history", slices.Concat(r.Texts(id, api.ItemMessage, api.OriginUser), r.Texts(id, api.ItemMessage, "")),
 				[]string{"SAY outside", "said outside"})
 

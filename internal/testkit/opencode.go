@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -13,9 +14,12 @@ const (
 	OpenCodeOtherModel = "acme/stub-a"         // a window of 64000
 )
 
-// BunOptimizer is the variable that switches off the optimizing compiler of OpenCode's runtime. In a process as
-// short-lived as a test's, that compiler takes a fifth of the CPU and gains nothing.
-const BunOptimizer = "BUN_JSC_useDFGJIT"
+// Thrift holds the variables that make OpenCode cheaper in a test. A process that lives for seconds gains nothing from
+// an optimizing compiler, parallel garbage collection or an index of files. A benchmark must take them out.
+var Thrift = map[string]string{
+	"BUN_JSC_useDFGJIT": "0", "BUN_JSC_numberOfGCMarkers": "1",
+	"OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1", "OPENCODE_DISABLE_FFF": "1",
+}
 
 const opencodeConfig = `{"autoupdate": false, "share": "disabled", "snapshot": false, "lsp": false, "formatter": false,
 "enabled_providers": ["openrouter", "acme"], "model": %[3]q, "small_model": %[3]q, "provider": {
@@ -55,13 +59,16 @@ func opencode(t testing.TB, pkg, url string) Agent {
 	must(t, os.Symlink(installed(t, "@openai/codex-*/vendor/*/codex-path/rg"), filepath.Join(a.Home, "bin", "rg")))
 	WriteFiles(t, a.Home, map[string]string{
 		".config/opencode/opencode.json": fmt.Sprintf(opencodeConfig, url, FakeKey, OpenCodeModel),
+		// With these two it does not try to install its plugin package at each start.
+		".config/opencode/node_modules/.keep": "",
+		".config/opencode/package-lock.json":  `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`,
 	})
 	for _, name := range []string{"PURE", "DISABLE_AUTOUPDATE", "DISABLE_MODELS_FETCH", "DISABLE_DEFAULT_PLUGINS",
 		"DISABLE_LSP_DOWNLOAD", "DISABLE_SHARE", "DISABLE_CLAUDE_CODE", "DISABLE_EXTERNAL_SKILLS", "DISABLE_FREE_MODELS"} {
 		a.Env["OPENCODE_"+name] = "1"
 	}
 	a.Env["npm_config_offline"] = "true"
-	a.Env[BunOptimizer] = "0"
+	maps.Copy(a.Env, Thrift)
 	fence(a, url)
 	return a
 }

@@ -18,7 +18,9 @@ func bench(b *testing.B, f func(b *testing.B, start func() (s *session, turn fun
 	for i, program := range []func(testing.TB, string) testkit.Agent{testkit.OpenCode, testkit.OpenCode2} {
 		b.Run(fmt.Sprintf("OpenCode %d", i+1), func(b *testing.B) {
 			a := program(b, testkit.Model(b, `rules: [{replies: [Done.]}]`).URL)
-			delete(a.Env, testkit.BunOptimizer)
+			for name := range testkit.Thrift {
+				delete(a.Env, name)
+			}
 			keeper, err := process.NewKeeper(b.TempDir())
 			must(b, err)
 			b.Cleanup(keeper.Close)
