@@ -12,7 +12,7 @@ func TestAnOutsideAgentDelegates(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, `rules: [{replies: [{gate: restarted, text: REVIEWED}]}]`)
 	client := mcp.NewClient(&mcp.Implementation{Name: "outside"}, nil)
-	session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: u.Cmd(u.repo, "mcp")}, nil)
+	session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: u.Cmd(u.Repo, "mcp")}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,16 +27,16 @@ func TestAnOutsideAgentDelegates(t *testing.T) {
 	}
 	waited := make(chan string, 1)
 	go func() { waited <- call("delegate_task", map[string]string{"task": "review this", "mode": "wait"}) }()
-	u.model.AwaitGate("restarted")
+	u.Model.AwaitGate("restarted")
 	if got := call("list_agents", map[string]string{}); !strings.Contains(got, "scripted") {
 		t.Errorf("list_agents during a wait: %s", got)
 	}
-	u.drover("restart")
-	u.model.Open("restarted")
+	u.Do("restart")
+	u.Model.Open("restarted")
 	if got := <-waited; !strings.Contains(got, "REVIEWED") {
 		t.Errorf("delegate_task: %s", got)
 	}
-	if listed := u.drover("ls", "--all"); strings.Count(listed, "↳") != 1 {
+	if listed := u.Do("ls", "--all"); strings.Count(listed, "↳") != 1 {
 		t.Errorf("want one child:\n%s", listed)
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/drover-dev/drover/e2e/rig"
 	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/testkit"
 )
@@ -30,7 +30,7 @@ func TestScripts(t *testing.T) {
 				return err
 			}
 			u := newUser(env.T().(testing.TB), string(script))
-			env.Vars, env.Cd, env.Values["user"] = append(u.Environ(), "WORK="+env.WorkDir), u.repo, u
+			env.Vars, env.Cd, env.Values["user"] = append(u.Environ(), "WORK="+env.WorkDir), u.Repo, u
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
@@ -58,10 +58,10 @@ func TestScripts(t *testing.T) {
 			"reached": func(ts *testscript.TestScript, _ bool, args []string) {
 				ctx, cancel := context.WithTimeout(context.Background(), testkit.Patience)
 				defer cancel()
-				ts.Check(ts.Value("user").(*user).model.Reached(ctx, args[0]))
+				ts.Check(ts.Value("user").(*user).Model.Reached(ctx, args[0]))
 			},
 			// open GATE lets it pass.
-			"open": func(ts *testscript.TestScript, _ bool, args []string) { ts.Value("user").(*user).model.Open(args[0]) },
+			"open": func(ts *testscript.TestScript, _ bool, args []string) { ts.Value("user").(*user).Model.Open(args[0]) },
 			// await REGEXP waits for an event.
 			"await": func(ts *testscript.TestScript, _ bool, args []string) {
 				events := ts.Value("user").(*user).onTerminal("events", "--follow")
@@ -70,18 +70,9 @@ func TestScripts(t *testing.T) {
 				events.exits(0)
 			},
 			// crash kills the hub.
-			"crash": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Value("user").(*user).killHub() },
+			"crash": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Value("user").(*user).Kill(home.Hub) },
 		},
 	})
-}
-
-func (u *user) killHub() {
-	u.t.Helper()
-	pid := home.Home(u.Env["DROVER_HOME"]).Holder(home.Hub).PID
-	if pid <= 0 {
-		u.t.Fatal("there is no hub")
-	}
-	syscall.Kill(pid, syscall.SIGKILL)
 }
 
 func TestDemo(t *testing.T) {
@@ -91,7 +82,7 @@ func TestDemo(t *testing.T) {
 	} {
 		t.Run("scripted "+name, func(t *testing.T) {
 			t.Parallel()
-			program := testkit.Isolated(t, binary)
+			program := testkit.Isolated(t, rig.Binary(t))
 			said, err := program.Cmd(program.Home, args...).CombinedOutput()
 			for _, want := range []string{"The " + name + " is scripted", `"Review the fix" completed`, "the reviewer agrees", "+\t[ $(($1 % 100)) -eq 0 ] && return 1"} {
 				if err != nil || !strings.Contains(string(said), want) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/testkit"
 )
 
@@ -24,11 +25,11 @@ type terminal struct {
 }
 
 func (u *user) onTerminal(args ...string) *terminal {
-	u.t.Helper()
-	term := &terminal{t: u.t, cmd: u.Cmd(u.repo, args...), output: make(chan string)}
+	u.T.Helper()
+	term := &terminal{t: u.T, cmd: u.Cmd(u.Repo, args...), output: make(chan string)}
 	var err error
 	if term.pty, err = pty.StartWithSize(term.cmd, &pty.Winsize{Rows: 24, Cols: 100}); err != nil {
-		u.t.Fatal(err)
+		u.T.Fatal(err)
 	}
 	go func() {
 		defer close(term.output)
@@ -39,7 +40,7 @@ func (u *user) onTerminal(args ...string) *terminal {
 			}
 		}
 	}()
-	u.t.Cleanup(func() {
+	u.T.Cleanup(func() {
 		term.cmd.Process.Kill()
 		for term.read() { //nolint:revive // reading is all that there is to do
 		}
@@ -99,25 +100,25 @@ func TestAskingOnATerminal(t *testing.T) {
       - tools: [{drover: delegate_task, args: {task: child work, title: Helper, mode: wait}}]
       - "all \e[2Jdone"`)
 	term := u.onTerminal("run", "--here", "go")
-	u.model.AwaitGate("typed")
+	u.Model.AwaitGate("typed")
 	term.press("y\ny") // typed too early, so it answers nothing
 	term.expect("y\r\ny")
-	u.model.Open("typed")
+	u.Model.Open("typed")
 	term.expect(`(?s)touch first.*Allow\?`)
 	term.press("not now\n")
 	request := term.expect(`(?s)\(request (\w+)\).*touch second.*Allow\?`)
-	u.drover("answer", request, "allow")
+	u.Do("answer", request, "allow")
 	term.expect(`(?s)Answered elsewhere: allow.*2\. blue.*your own answer:`)
 	term.press("2\n")
 	term.expect(`(?s)Task "Helper" wants to run a command.*touch child.*Allow\?`)
-	u.killHub() // the command starts another, and the answer gets through
+	u.Kill(home.Hub) // the command starts another, and the answer gets through
 	term.press("y\n")
 	term.exits(0)
 
-	if got := testkit.Git(t, u.repo, "status", "--short"); got != "?? child\n?? second" {
+	if got := testkit.Git(t, u.Repo, "status", "--short"); got != "?? child\n?? second" {
 		t.Errorf("the commands that ran made:\n%s", got)
 	}
-	journal := u.model.Journal()
+	journal := u.Model.Journal()
 	if heard := journal[len(journal)-1].Results(); !strings.Contains(heard[0], "not now") || !strings.Contains(heard[2], "blue") {
 		t.Errorf("the agent heard %q", heard)
 	}
@@ -137,7 +138,7 @@ func TestAPlanAndARequestThatExpires(t *testing.T) {
 	term.expect(`(?s)plan.*Rewrite the notes.*Allow\?`)
 	term.press("y\n")
 	term.expect(`(?s)touch never.*Allow\?`)
-	u.model.Open("asked")
+	u.Model.Open("asked")
 	term.expect(`(?s)has expired.*Run 1 failed`)
 	term.exits(1)
 	if strings.Contains(term.screen, "\x1b[0m") {
@@ -162,14 +163,14 @@ func TestCtrlC(t *testing.T) {
 	wait.press("\x03")
 	wait.expect("The thread goes on")
 	wait.exits(1)
-	if shown := u.drover("show", id); !regexp.MustCompile(`Status +running`).MatchString(shown) {
+	if shown := u.Do("show", id); !regexp.MustCompile(`Status +running`).MatchString(shown) {
 		t.Fatalf("Ctrl-C on wait did more than detach:\n%s", shown)
 	}
 
 	run.press("\x03")
 	run.expect("Run 1 interrupted")
 	run.exits(1)
-	if shown := u.drover("show", id); !strings.Contains(shown, "idle (stopped)") || !strings.Contains(shown, "cancelled  Helper") {
+	if shown := u.Do("show", id); !strings.Contains(shown, "idle (stopped)") || !strings.Contains(shown, "cancelled  Helper") {
 		t.Errorf("Ctrl-C on run did not stop the tree:\n%s", shown)
 	}
 }
@@ -179,10 +180,10 @@ func TestTextIsWholeAcrossACrashOfTheHub(t *testing.T) {
 	u := newUser(t, `rules: [{replies: [{chunks: ["before ", {gate: crashed}, "between ", {gate: back}, after]}]}]`)
 	term := u.onTerminal("run", "go")
 	term.expect("before ")
-	u.killHub()
-	u.model.Open("crashed")
+	u.Kill(home.Hub)
+	u.Model.Open("crashed")
 	term.expect("between ")
-	u.model.Open("back")
+	u.Model.Open("back")
 	term.exits(0)
 	if strings.Count(term.screen, "before") != 1 || !strings.Contains(term.screen, "before between after\r\n") {
 		t.Errorf("got:\n%s", term.screen)

@@ -172,7 +172,7 @@ func TestF16EveryWaveOfChildrenWakesTheParent(t *testing.T) {
 	}
 	r.Await(id, "four have ended", tasksEnded(4))
 	r.Model.Open("busy")
-	rig.Equal(t, "results that wait together go together", len(r.Status(id, api.ThreadWaiting).Runs), 3)
+	rig.Contains(t, prompt(r, "Result 1.").Input(), "Result 2.", "Result 3.") // results that wait together go together
 	for i := 4; i < 8; i++ {
 		r.Model.Open(fmt.Sprint(i))
 		r.Await(id, "another has ended", tasksEnded(i+1))
