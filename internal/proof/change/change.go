@@ -16,8 +16,6 @@ type Change struct {
 	evidence.Change
 	Sides      evidence.Sides
 	Base, Head Listing
-	// Before is base's code with head's tests, and Old is head's code with base's tests.
-	Before, Old string
 
 	store *Store
 	files map[string]*file
@@ -188,14 +186,16 @@ func (c *Change) TestsOn(ctx context.Context, other *Change) (string, error) {
 // TestsUseNewFunctions reports whether a changed test names a function that base lacks. Such a test may fail on base
 // for that reason alone.
 func (c *Change) TestsUseNewFunctions() bool {
+	used := map[string]bool{}
+	for _, f := range c.files {
+		if f.Kind == evidence.Test {
+			maps.Copy(used, outline.Of("", f.new.Text).Names(0, len(f.new.Text))) // in strings too
+		}
+	}
 	for f := range c.code {
 		for _, function := range f.new.Functions {
-			for _, test := range c.files {
-				if test.Kind == evidence.Test && strings.Contains(test.new.Text, function.Short()) {
-					if _, existed := f.old.Function(function.Name); !existed {
-						return true
-					}
-				}
+			if _, existed := f.old.Function(function.Name); !existed && used[function.Short()] {
+				return true
 			}
 		}
 	}

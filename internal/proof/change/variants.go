@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"iter"
 	"slices"
 	"strings"
 
@@ -50,12 +51,10 @@ func (c *Change) addsFunction(h *hunk) bool {
 	return slices.ContainsFunc(h.new.functions(h.file.new), func(function outline.Function) bool { return c.isNew(h.file, function) })
 }
 
-// Undoing is one way to take a site out of head.
+// Undoing is a way to take a site out of head, whose tree is yet to be made.
 type Undoing struct {
-	Site    string
-	Sites   []string
-	Emptied bool
-	body    int
+	evidence.Undoing
+	body int
 }
 
 // Undoings lists the ways to undo a site, to be tried until one builds: alone, then with the hunks that it needs.
@@ -88,7 +87,7 @@ func (c *Change) Undoings(site string) []Undoing {
 		emptied := slices.ContainsFunc(group, func(id string) bool { return c.addsFunction(c.hunks[id]) })
 		for body := range emptyBodies {
 			if body == 0 || emptied {
-				ways = append(ways, Undoing{Site: site, Sites: group, Emptied: emptied, body: body})
+				ways = append(ways, Undoing{evidence.Undoing{Site: site, Sites: group, Emptied: emptied}, body})
 			}
 		}
 	}
@@ -148,30 +147,27 @@ func (c *Change) Without(ctx context.Context, u Undoing) (string, error) {
 	return c.store.tree(ctx, c.Sides.HeadTree, edits)
 }
 
-// Emptied returns trees on which head's tests may build though the change is out: first those with base's bodies and
+// Emptied yields trees on which head's tests may build though the change is out: first those with base's bodies and
 // values everywhere, then those in which only the new functions are emptied.
-func (c *Change) Emptied(ctx context.Context) ([]string, error) {
-	var trees []string
-	for _, everywhere := range []bool{true, false} {
-		for body := range emptyBodies {
-			edits := map[string]edit{}
+func (c *Change) Emptied(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		seen := map[string]bool{c.Sides.HeadTree: true, c.Before: true}
+		for i := range 2 * emptyBodies {
+			everywhere, edits := i < emptyBodies, map[string]edit{}
 			for f := range c.code {
 				if f.Removed && everywhere && f.old.Language != outline.Go {
 					edits[f.Path] = edit{Entry: f.was}
 				} else if f.text && !f.Removed {
-					edits[f.Path] = written(f.is, c.emptied(f, body, everywhere)+f.newTests)
+					edits[f.Path] = written(f.is, c.emptied(f, i%emptyBodies, everywhere)+f.newTests)
 				}
 			}
 			tree, err := c.store.tree(ctx, c.Sides.HeadTree, edits)
-			if err != nil {
-				return nil, err
+			if !seen[tree] && !yield(tree, err) {
+				return
 			}
-			if tree != c.Sides.HeadTree && tree != c.Before && !slices.Contains(trees, tree) {
-				trees = append(trees, tree)
-			}
+			seen[tree] = true
 		}
 	}
-	return trees, nil
 }
 
 func (c *Change) emptied(f *file, body int, everywhere bool) string {

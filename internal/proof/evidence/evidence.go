@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"path"
+	"strings"
 	"time"
 
 	"github.com/drover-dev/drover/api"
@@ -33,8 +34,11 @@ type Record struct {
 	Change Change  `json:"change"`
 	Suites []Suite `json:"suites"`
 	// Orphans are test files that the change may affect and that no runner takes.
-	Orphans  []string  `json:"orphans,omitempty"`
-	Tools    []Command `json:"tools,omitempty"` // each prints a version
+	Orphans []string  `json:"orphans,omitempty"`
+	Tools   []Command `json:"tools,omitempty"` // each prints a version
+	// Emptied are the trees of that stage, in the order in which they were tried.
+	Emptied  []string  `json:"emptied,omitempty"`
+	Undoings []Undoing `json:"undoings,omitempty"`
 	Setups   []Setup   `json:"setups,omitempty"`
 	Runs     []Run     `json:"runs"`
 	Attempts []Attempt `json:"attempts,omitempty"`
@@ -80,6 +84,18 @@ type Earlier struct {
 type Change struct {
 	Files []File `json:"files"`
 	Sites []Site `json:"sites"`
+	// Before is the tree of base's code with head's tests, and Old that of head's code with base's tests.
+	Before string `json:"before"`
+	Old    string `json:"old"`
+}
+
+// Undoing is one way to take a site out of head. What ran on its tree is the evidence for the site.
+type Undoing struct {
+	Site string `json:"site"`
+	// Sites are all that were undone, and Emptied says that new functions among them were emptied, not removed.
+	Sites   []string `json:"sites"`
+	Emptied bool     `json:"emptied,omitempty"`
+	Tree    string   `json:"tree"`
 }
 
 // Kind is what a file or a site is for. Only code needs evidence.
@@ -136,7 +152,7 @@ type Suite struct {
 	Changed  []string `json:"changed"`
 }
 
-// Stage says which tree a command ran on.
+// Stage says why a tree was used. One tree can serve several stages, and is then run once.
 type Stage string
 
 // The stages.
@@ -176,27 +192,33 @@ type Setup struct {
 type Trial struct {
 	Stage Stage  `json:"stage"`
 	Tree  string `json:"tree"`
-	// Decoy says that the other side's lines were added as comments. That changes the result only for a check that
-	// reads the source instead of running it.
-	Decoy bool `json:"decoy,omitempty"`
-	// Site is the site in question, Sites are all that were undone for it, and Emptied says that new functions among
-	// them were emptied instead of removed.
-	Site    string   `json:"site,omitempty"`
-	Sites   []string `json:"sites,omitempty"`
-	Emptied bool     `json:"emptied,omitempty"`
+	// DecoyOf is the tree that this one is, but for the other side's lines added as comments. That changes the result
+	// only for a check that reads the source instead of running it.
+	DecoyOf string `json:"decoyOf,omitempty"`
 	// Coverage is a JSON object of changed files and their lines that ran.
 	Coverage Artifact `json:"coverage,omitempty"`
 	// Problem says why nothing of the trial counts.
 	Problem string `json:"problem,omitempty"`
 }
 
+// TestID names a test.
+type TestID struct {
+	Suite int    `json:"suite"`
+	Unit  string `json:"unit"`
+	Name  string `json:"name"`
+}
+
+func (t TestID) String() string { return strings.TrimPrefix(t.Unit+"::"+t.Name, ".::") }
+
 // Run is one call of a test runner.
 type Run struct {
 	Trial
 	Suite int      `json:"suite"`
 	Units []string `json:"units"`
-	// Again says that it was run only to confirm a result.
-	Again   bool     `json:"again,omitempty"`
+	// Absent are the units that were asked for, and that the tree does not have.
+	Absent []string `json:"absent,omitempty"`
+	// Only, if set, lists the tests that it was run for. The runner may have run more.
+	Only    []TestID `json:"only,omitempty"`
 	Row     string   `json:"row,omitempty"` // whose coverage it measures
 	Command Command  `json:"command"`
 	Report  Artifact `json:"report,omitempty"`
@@ -254,8 +276,8 @@ func (e *Evidence) Add(content []byte, ending string) Artifact {
 // Tries is how often a test must give the same result on a side.
 func (e *Evidence) Tries() int { return max(3, e.Policy.Tries) }
 
-// Rows returns the plan's rows, if there is a plan.
-func (e *Evidence) Rows() []plan.Row {
+// Planned returns the plan's rows, if there is a plan.
+func (e *Evidence) Planned() []plan.Row {
 	if e.Plan == nil {
 		return nil
 	}
