@@ -82,28 +82,28 @@ func (responses) call(req *Request, t Tool) ([]Call, error) {
 		}
 		return []Call{{Name: name, Args: args}}
 	}
-	shell := func(line string) ([]Call, error) {
+	shell := func(line string) []Call {
 		args := Args{"cmd": line, "yield_time_ms": 30000}
 		if t.Background {
 			args["yield_time_ms"] = 250
 		}
-		return named("exec_command", args), nil
+		return named("exec_command", args)
 	}
-	patch := func(change string) ([]Call, error) {
+	patch := func(change string) []Call {
 		return shell("apply_patch <<'PATCH'\n*** Begin Patch\n" + change + "*** End Patch\nPATCH")
 	}
 	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
 	switch {
 	case t.Shell != "":
-		return shell(t.Shell)
+		return shell(t.Shell), nil
 	case t.Read != "":
-		return shell("cat " + quote(t.Read))
+		return shell("cat " + quote(t.Read)), nil
 	case t.Glob != "":
-		return shell("rg --files -g " + quote(t.Glob))
+		return shell("rg --files -g " + quote(t.Glob)), nil
 	case t.Write != nil:
-		return patch("*** Add File: " + t.Write.Path + "\n" + marked("+", t.Write.Content))
+		return patch("*** Add File: " + t.Write.Path + "\n" + marked("+", t.Write.Content)), nil
 	case t.Edit != nil:
-		return patch("*** Update File: " + t.Edit.Path + "\n@@\n" + marked("-", t.Edit.Old) + marked("+", t.Edit.New))
+		return patch("*** Update File: " + t.Edit.Path + "\n@@\n" + marked("-", t.Edit.Old) + marked("+", t.Edit.New)), nil
 	case t.Ask != nil:
 		options := []object{}
 		for _, label := range t.Ask.Options {

@@ -170,7 +170,7 @@ func (s *session) opened(reply gjson.Result) {
 	// The protocol knows no command that continues a conversation.
 	cli := slices.DeleteFunc(slices.Clone(s.spec.Command), func(arg string) bool { return arg == "acp" || strings.HasSuffix(arg, "-acp") && arg[0] == '-' })
 	if flag := map[string]string{geminiCLI: "--resume", openCode: "--session"}[s.brand]; flag != "" {
-		saved.Continue = append(cli, flag, s.id)
+		saved.Continue = slices.Concat(cli, []string{flag, s.id})
 	}
 	s.emit(link.Fact{Session: &saved})
 }

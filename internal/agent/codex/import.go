@@ -40,6 +40,9 @@ func (st store) find(id string) []string {
 	return paths
 }
 
+// has reports whether there is a conversation with just this id.
+func (st store) has(id string) bool { return uuid.Validate(id) == nil && len(st.find(id)) > 0 }
+
 // scan passes on each JSON line in the first limit bytes of a file, and passes over those that are cut or damaged.
 func (st store) scan(path string, limit int64, take func(result)) error {
 	file, err := os.Open(filepath.Join(string(st), path))
@@ -84,7 +87,7 @@ func (*driver) Conversations(program agent.Program) ([]api.Conversation, error) 
 
 func (*driver) Transcript(program agent.Program, id string) (link.Transcript, error) {
 	st := storeOf(program)
-	if uuid.Validate(id) != nil || len(st.find(id)) == 0 {
+	if !st.has(id) {
 		return link.Transcript{}, fmt.Errorf("%s has no conversation %q; `drover import` lists the ones it has", program.Name, id)
 	}
 	whole, err := st.read(st.find(id)[0], math.MaxInt64)
@@ -93,7 +96,7 @@ func (*driver) Transcript(program agent.Program, id string) (link.Transcript, er
 	}
 	for base, forks := whole.base, 0; base.Exists() && forks < maxForks; forks++ {
 		from := base.Get("thread_id").Str
-		if uuid.Validate(from) != nil || len(st.find(from)) == 0 {
+		if !st.has(from) {
 			break
 		}
 		earlier, err := st.read(st.find(from)[0], base.Get("end_byte_offset").Int())

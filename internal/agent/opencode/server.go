@@ -68,7 +68,7 @@ func startServer(ctx context.Context, l launch, transport http.RoundTripper) (*s
 		return nil, err
 	}
 	// With --stdio, 2.x keeps the password from the commands that it runs.
-	args, env, stream := []string{"--stdio"}, append(l.Shared().Env, "OPENCODE_PASSWORD="+s.client.password), "/api/event"
+	args, env, stream := []string{"--stdio"}, slices.Concat(l.Shared().Env, []string{"OPENCODE_PASSWORD=" + s.client.password}), "/api/event"
 	var err error
 	if s.major == 1 {
 		args, stream = nil, "/global/event"
