@@ -56,7 +56,7 @@ device with full access can run commands as you. "drover devices" lists them.`,
 		}
 		return a.print(link, func() {
 			if link.Local {
-				a.err.printf("This address works only on this machine, or at the far end of an ssh tunnel. For a phone, add\n--tunnel tailscale or --tunnel cloudflare.\n")
+				a.err.printf("This address works only on this machine, or at the far end of an ssh tunnel. For a phone, add\n--tunnel tailscale, --tunnel cloudflare, or --url with the address of your proxy.\n")
 			} else {
 				a.err.qr(link.QR)
 			}

@@ -54,8 +54,8 @@ func (c *Config) inherit(agent Agent) Agent {
 
 type agentEntry struct {
 	Driver       string            `json:"driver,omitempty" enum:"claude,codex,opencode,acp" doc:"By default, what the name or the command suggests"`
-	Command      []string          `json:"command,omitempty" doc:"The program and its arguments. Drover adds the driver's own (none for acp)"`
-	Env          map[string]string `json:"env,omitempty" doc:"Added to the agent's environment"`
+	Command      []string          `json:"command,omitempty" secret:"true" doc:"The program and its arguments. Drover adds the driver's own (none for acp)"`
+	Env          map[string]string `json:"env,omitempty" secret:"true" doc:"Added to the agent's environment"`
 	CustomModels []modelEntry      `json:"customModels,omitempty" doc:"Models that the agent does not report by itself"`
 	OnLimit      []string          `json:"onLimit,omitempty" doc:"Replaces the general onLimit for this agent"`
 }
@@ -118,11 +118,6 @@ func (e agentEntry) resembles(name string) (Agent, bool) {
 		}
 	}
 	return Agent{}, false
-}
-
-func driverOf(name string) string {
-	known, _ := agentEntry{}.resembles(name)
-	return known.Driver
 }
 
 func checkModel(model api.Model, at *yamlfile.Node) error {

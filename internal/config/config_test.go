@@ -123,6 +123,14 @@ func TestErrorsNameTheLine(t *testing.T) {
 	const option = "agents:\n claude:\n  customModels:\n  - slug: a\n    capabilities:\n     optionDescriptors:\n     - "
 	for text, want := range map[string]string{
 		"\nlisten: 7733":                                "c:2: listen must be a host and a port",
+		"listen: 0.0.0.0:7733":                          "c:1: at 0.0.0.0:7733 sign-ins would cross the network unencrypted",
+		"listen: :7733":                                 "c:1: at :7733 sign-ins would cross",
+		"url: http://drover.example.com":                "c:1: at http://drover.example.com sign-ins would cross",
+		"url: https://example.com/drover":               "c:1: url must be an address",
+		"tunnel: ssh:-oProxyCommand=x":                  "c:1: tunnel must be",
+		"tunnel: ssh:host:0":                            "c:1: tunnel must be",
+		"webhook: ntfy.sh/topic":                        "c:1: webhook must be",
+		"tls: {listen: ':1', cert: /c, key: /k}":        "c:1: tls needs `url`",
 		"listen: localhost:99999":                       "c:1: listen must be",
 		"hosts:\n- a\n- https://b":                      "c:3: a host must be a name",
 		"defaultMode: ''":                               "c:1: defaultMode must be one of plan, ask, edits, full",

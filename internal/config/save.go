@@ -29,33 +29,65 @@ func (f *File) AddAllow(project string, rules []string) error {
 
 // Set changes one key as yamlfile.Set does, unless the file would then be wrong.
 //
-// Only listed agents exist once there is an agents key. So the change that makes one also lists those in installed.
+// Only listed agents exist once there is an agents key. So the change that makes one also lists those that are
+// installed, or that the file names.
 func (f *File) Set(key []string, value any, installed ...string) error {
 	return f.edit(func(data []byte) ([]byte, error) {
 		before, err := parse(f.path, data)
 		if err == nil && key[0] == "agents" && len(key) > 1 && value != nil && !before.listsAgents {
-			for _, name := range installed {
-				if data, err = yamlfile.Set(f.path, data, []string{"agents", name, "driver"}, driverOf(name)); err != nil {
+			for _, agent := range before.Candidates() {
+				name := agent.Name
+				if !slices.Contains(installed, name) && name != before.DefaultAgent && !slices.Contains(before.OnLimit, name) {
+					continue
+				}
+				if data, err = yamlfile.Set(f.path, data, []string{"agents", name, "driver"}, agent.Driver); err != nil {
 					return nil, refuse(err)
 				}
 			}
 		}
-		if data, err = yamlfile.Set(f.path, data, key, value); err != nil {
+		if data, err = yamlfile.Set(f.path, data, key, shorten(key, value)); err != nil {
 			return nil, refuse(err)
 		}
 		after, err := parse(f.path, data)
-		if err == nil && before != nil && len(after.Warnings) > len(before.Warnings) {
-			if i := slices.IndexFunc(after.Warnings, func(w string) bool { return strings.Contains(w, fmt.Sprintf("unknown key %q", key[len(key)-1])) }); i >= 0 {
-				err = errors.New(after.Warnings[i])
-			}
+		if err == nil && before != nil {
+			err = newUnknownKey(before, after)
 		}
 		return data, refuse(err)
 	})
 }
 
+// shorten writes a custom model that is only a slug as people do, so that it counts as the entry that they wrote.
+func shorten(key []string, value any) any {
+	models, isList := value.([]any)
+	if !isList || key[len(key)-1] != "customModels" {
+		return value
+	}
+	models = slices.Clone(models)
+	for i, model := range models {
+		if fields, _ := model.(map[string]any); len(fields) == 1 && fields["slug"] != nil {
+			models[i] = fields["slug"]
+		}
+	}
+	return models
+}
+
+// newUnknownKey reports a key that a change has brought in, and that would be ignored.
+func newUnknownKey(before, after *Config) error {
+	for _, warning := range after.Warnings {
+		_, key, unknown := strings.Cut(warning, ": unknown key ")
+		if unknown && !slices.ContainsFunc(before.Warnings, func(old string) bool { return strings.HasSuffix(old, key) }) {
+			return errors.New(warning)
+		}
+	}
+	return nil
+}
+
 // Save replaces the whole text, if the new one is right and the file is still at the version that was edited.
 func (f *File) Save(text api.ConfigText) error {
 	return f.edit(func(data []byte) ([]byte, error) {
+		if !strings.Contains(text.Text, "\r") && bytes.Contains(data, []byte("\r\n")) { // a browser's text area drops them
+			text.Text = strings.ReplaceAll(text.Text, "\n", "\r\n")
+		}
 		if string(data) != text.Text && version(data) != text.Version {
 			return nil, api.Errorf(http.StatusConflict, "nothing was saved, because %s has changed since it was read; read it again", f.path)
 		}

@@ -23,21 +23,30 @@ func Decode(name string, data []byte, into any) (warnings []string, err error) {
 // Decode fills what into points to, as encoding/json would, and returns a warning for each unknown key. What is
 // absent or empty keeps its value, so set defaults first. Any scalar can be text, and a time.Duration is written like 10m.
 //
-// Beside json, a field takes these tags: doc:"…" for the schema, enum:"a,b" for the values that it may have, and
-// short:"true" on the one field that a bare value fills when it stands for the whole struct.
+// Beside json, a field takes these tags: doc:"…" for the schema, enum:"a,b" for the values that it may have,
+// secret:"true" where no error may quote the value, and short:"true" on the one field that a bare value fills when it
+// stands for the whole struct.
 func (n *Node) Decode(into any) (warnings []string, err error) {
 	var d decoder
 	err = d.decode(n, "the file", reflect.ValueOf(into).Elem())
 	return d.warnings, err
 }
 
-type decoder struct{ warnings []string }
+type decoder struct {
+	warnings []string
+	secret   bool // of the field that is being decoded
+}
 
 func (d *decoder) decode(n *Node, name string, into reflect.Value) error {
 	if n.kind == null {
 		return nil
 	}
-	expected := func(what string) error { return n.Errorf("%s must be %s, not %s", name, what, n.describe()) }
+	expected := func(what string) error {
+		if d.secret {
+			return n.Errorf("%s must be %s", name, what)
+		}
+		return n.Errorf("%s must be %s, not %s", name, what, n.describe())
+	}
 	switch target := into.Addr().Interface().(type) {
 	case *time.Duration:
 		duration, err := time.ParseDuration(n.text)
@@ -67,7 +76,11 @@ func (d *decoder) decode(n *Node, name string, into reflect.Value) error {
 		into.Set(reflect.MakeMapWithSize(into.Type(), len(n.keys)))
 		for _, key := range n.keys {
 			value := reflect.New(into.Type().Elem()).Elem()
-			if err := d.decode(n.fields[key], fmt.Sprintf("%.60q", key), value); err != nil {
+			entry := fmt.Sprintf("%.60q", key)
+			if d.secret {
+				entry = "an entry of " + name
+			}
+			if err := d.decode(n.fields[key], entry, value); err != nil {
 				return err
 			}
 			into.SetMapIndex(reflect.ValueOf(key).Convert(into.Type().Key()), value)
@@ -131,6 +144,7 @@ func (d *decoder) structure(n *Node, name string, into reflect.Value) error {
 		if enum := fields[i].enum(); enum != nil && value.kind == scalar && !slices.Contains(enum, value.text) {
 			return value.Errorf("%s must be one of %s, not %s", key, strings.Join(enum, ", "), value.describe())
 		}
+		d.secret = fields[i].Tag.Get("secret") == "true"
 		if err := d.decode(value, key, into.FieldByIndex(fields[i].Index)); err != nil {
 			return err
 		}

@@ -84,7 +84,7 @@ func TestErrorsNameTheLine(t *testing.T) {
 		"- a":                                  `f:1: the file must be a mapping`,
 		"name: *.go":                           `f:1: no anchor`,
 		"env: &e {A: *e}":                      `f:1: no anchor`,
-		"name: !not x":                         `f:1: the tag !not`,
+		"name: !not x":                         `f:1: tags are not supported`,
 		"\nname: caf\xe9":                      `f:2: this is not UTF-8`,
 		bomb:                                   `f:19: with its aliases written out`,
 		strings.Repeat("k:\n  - a: b\n", 6000): `f:10001: this mapping has more keys than the limit of 5000`,

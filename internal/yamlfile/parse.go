@@ -141,7 +141,7 @@ func (p *reader) node(source ast.Node) (*Node, error) {
 		// An anchor is known only once its value is complete, so there are no cycles.
 		name := source.Value.GetToken().Value
 		if p.anchors[name] == nil {
-			return nil, n.Errorf("no anchor &%s above; put text that starts with * in quotes", name)
+			return nil, n.Errorf("no anchor of this name is above; put text that starts with * in quotes") // it may be a password
 		}
 		*n = *p.anchors[name]
 		n.line, n.source = lineOf(source), source
@@ -154,7 +154,7 @@ func (p *reader) node(source ast.Node) (*Node, error) {
 			return nil, err
 		}
 		if source.Start.Value != "!!str" || value.kind != scalar {
-			return nil, n.Errorf("the tag %s is not supported; put text that starts with ! in quotes", source.Start.Value)
+			return nil, n.Errorf("tags are not supported; put text that starts with ! in quotes")
 		}
 		value.value = value.text
 		return value, nil

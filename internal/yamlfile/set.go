@@ -109,6 +109,10 @@ func (e editor) changes(parent, node *Node, key string, value any) iter.Seq[[]by
 			e.changeInFlow(node.line, key, value, yield)
 			return
 		}
+		if node.line < parent.line && value != nil { // the key is merged in from above, so the mapping needs its own
+			e.additions(parent, false, key, value)(yield)
+			return
+		}
 		first, last := node.line, e.lastLine(node.line)
 		indent := e.indent(first)
 		head, _ := splitComment(e.lines[first-1])
@@ -168,6 +172,8 @@ func (e editor) keepEntries(node *Node, last int, value any) (string, bool) {
 
 func sameEntry(a, b any) bool { return same([]any{a}, []any{b}) }
 
+const blank = " \t\r\n"
+
 // changeInFlow handles a key between braces, as in JSON. It finds the value's end by its brackets and quotes.
 func (e editor) changeInFlow(line int, key string, value any, yield func([]byte) bool) {
 	before, text := strings.Join(e.lines[:line-1], ""), strings.Join(e.lines[line-1:], "")
@@ -177,10 +183,10 @@ func (e editor) changeInFlow(line int, key string, value any, yield func([]byte)
 		head, tail := before+text[:at[0]], text[end:]
 		if value != nil {
 			head += text[at[0]:at[1]] + inline(value, quote)
-		} else if rest, ok := strings.CutPrefix(strings.TrimSpace(tail), ","); ok {
-			tail = tail[strings.Index(tail, ",")+1+len(rest)-len(strings.TrimLeft(rest, " \t\r\n")):]
-		} else {
-			head = strings.TrimSuffix(strings.TrimRight(head, " \t\r\n"), ",")
+		} else if rest, ok := strings.CutPrefix(strings.TrimLeft(tail, blank), ","); ok {
+			tail = strings.TrimLeft(rest, blank)
+		} else if rest, ok := strings.CutSuffix(strings.TrimRight(head, blank), ","); ok {
+			head = rest
 		}
 		if !yield([]byte(e.bom + head + tail)) {
 			return

@@ -128,8 +128,8 @@ func (s *server) revoke(_ context.Context, in *Named) (api.Device, error) {
 }
 
 // agentsWithoutSecrets leaves out what comes from the config or can quote it, and starts no agent afresh.
-func (s *server) agentsWithoutSecrets(ctx context.Context) (api.AgentList, error) {
-	list, err := s.agents(ctx, &agentsInput{})
+func (s *server) agentsWithoutSecrets(r *http.Request) (api.AgentList, error) {
+	list, err := s.agents(r.Context(), &agentsInput{})
 	for i := range list.Agents {
 		agent := &list.Agents[i]
 		if agent.Command, agent.Notes = []string{}, nil; agent.Problem != "" {
@@ -140,12 +140,19 @@ func (s *server) agentsWithoutSecrets(ctx context.Context) (api.AgentList, error
 }
 
 // statusWithoutSecrets leaves out what is wrong, since an error in the config quotes it.
-func (s *server) statusWithoutSecrets(ctx context.Context) (api.Status, error) {
-	status, err := s.status(ctx, nil)
+func (s *server) statusWithoutSecrets(r *http.Request) (api.Status, error) {
+	status, err := s.status(r.Context(), nil)
 	if len(status.Problems) > 0 {
 		status.Problems = []string{hiddenProblem}
 	}
 	return status, err
+}
+
+// threadWithoutSecrets leaves out the agent's command line.
+func (s *server) threadWithoutSecrets(r *http.Request) (api.Thread, error) {
+	thread, err := s.thread(r.Context(), &Named{ID: r.PathValue("id")})
+	thread.Continue = nil
+	return thread, err
 }
 
 const hiddenProblem = "something is wrong; `drover doctor` or a device with full access says what"

@@ -23,6 +23,7 @@ type tunnelKeeper struct {
 	asks chan chan struct{}
 
 	mu      sync.Mutex // covers the fields below
+	spec    string
 	now     tunnel.State
 	settled chan struct{} // closed once there is an address or a problem, or no tunnel is wanted
 }
@@ -33,13 +34,26 @@ func (t *tunnelKeeper) state() tunnel.State {
 	return t.now
 }
 
+// follow has the tunnel changed soon if it is not the one that is wanted. Each request calls it, so an edit of the
+// config needs no watching.
+func (t *tunnelKeeper) follow(wanted string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.spec != wanted {
+		select {
+		case t.asks <- make(chan struct{}):
+		default: // it is being changed
+		}
+	}
+}
+
 // begin forgets the last tunnel, and returns where the next one reports.
-func (t *tunnelKeeper) begin() (report func(tunnel.State)) {
+func (t *tunnelKeeper) begin(spec string) (report func(tunnel.State)) {
 	settled := make(chan struct{})
 	settle := sync.OnceFunc(func() { close(settled) })
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.now, t.settled = tunnel.State{}, settled
+	t.spec, t.now, t.settled = spec, tunnel.State{}, settled
 	return func(state tunnel.State) {
 		t.mu.Lock()
 		defer t.mu.Unlock()
@@ -54,7 +68,7 @@ func (s *server) keepTunnel(ctx context.Context) {
 	var asked chan struct{}
 	for ctx.Err() == nil {
 		settings, _ := s.config.Get()
-		spec, report := settings.Tunnel, s.tunnel.begin()
+		spec, report := settings.Tunnel, s.tunnel.begin(settings.Tunnel)
 		this, stop := context.WithCancel(ctx)
 		running.Go(func() { s.runTunnel(this, spec, report) })
 		// One that has failed is tried afresh when someone asks, who may have just mended the cause.

@@ -51,6 +51,8 @@ func (s *server) checkOrigin(next http.Handler) http.Handler {
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "no-referrer")
 		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		settings, _ := s.config.Get()
+		s.tunnel.follow(settings.Tunnel)
 		if err := s.checkHost(&url.URL{Host: r.Host}); err != nil {
 			writeError(w, err)
 			return
@@ -71,7 +73,7 @@ var readable = []string{
 	"GET /me", "DELETE /me", "GET /openapi.json", "GET /status", "GET /agents", "GET /usage", "GET /search", "GET /log", "GET /events",
 	"GET /requests", "GET /requests/{id}", "GET /blobs/{id}", "GET /threads", "GET /threads/{id}", "GET /threads/{id}/runs",
 	"GET /threads/{id}/items", "GET /threads/{id}/diff", "GET /threads/{id}/changes", "GET /threads/{id}/patches",
-	"GET /threads/{id}/export", "GET /threads/{id}/proof", "GET /threads/{id}/proof/file",
+	"GET /threads/{id}/proof", "GET /threads/{id}/proof/file",
 }
 
 // readOnly is the API as a read-only device has it.
@@ -82,6 +84,8 @@ func (s *server) readOnly(full http.Handler) http.Handler {
 		switch pattern {
 		case "GET /agents":
 			handler = plain(s.agentsWithoutSecrets)
+		case "GET /threads/{id}":
+			handler = plain(s.threadWithoutSecrets)
 		case "GET /status":
 			handler = plain(s.statusWithoutSecrets)
 		}
@@ -149,10 +153,10 @@ func writeError(w http.ResponseWriter, err error) {
 	_ = json.NewEncoder(w).Encode(reply)
 }
 
-// plain answers with a value, for a route that takes no input.
-func plain[Out any](handle func(context.Context) (Out, error)) http.Handler {
+// plain answers with a value, for a route that is described elsewhere.
+func plain[Out any](handle func(*http.Request) (Out, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		out, err := handle(r.Context())
+		out, err := handle(r)
 		if err != nil {
 			writeError(w, err)
 			return

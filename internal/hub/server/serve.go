@@ -125,6 +125,7 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 	seq := s.hub.Seq() // of live, since nothing has been written yet
 	wg.Go(func() { s.hub.Run(ctx) })
 	wg.Go(func() { s.sendNotices(ctx, live, seq) })
+	wg.Go(func() { s.upkeep(ctx) })
 	wg.Go(func() { s.keepTunnel(ctx) })
 	for _, listener := range listeners {
 		wg.Go(func() { _ = front.Serve(listener) }) // it returns only when closed
