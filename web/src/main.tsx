@@ -1,32 +1,28 @@
 import { createRoot } from "react-dom/client";
-import { Route } from "wouter";
-import { api, byId, ok } from "./api/client";
 import { takeKey } from "./api/key";
-import { startFeed } from "./live/feed";
+import { startOutbox } from "./composer/outbox";
+import { check, startFeed } from "./live/feed";
+import { agents, me } from "./live/me";
 import { requests, threads } from "./live/threads";
-import { useRead } from "./live/useRead";
-import { PanelFrame } from "./shell/PanelFrame";
-import { usePanel } from "./shell/panel";
-import { Toasts } from "./ui/toast";
+import { App } from "./shell/App";
+import { startNotices, startWorker } from "./shell/notices";
+import { startTheme } from "./shell/theme";
 import "./styles.css";
 
-function ThreadPage({ id }: { id: string }) {
-  const read = () => ok(api.GET("/threads/{id}", byId(id)));
-  const { data: thread } = useRead(id, read, (event) => event.threadId === id && !event.type.startsWith("item."));
-  const [place, go] = usePanel();
-  return (
-    <main className="flex h-dvh bg-surface">
-      <h1 className="flex-1 p-4 max-lg:hidden">{thread?.title}</h1>
-      {thread && place && <PanelFrame thread={thread} place={place} go={go} />}
-      <Toasts />
-    </main>
-  );
+takeKey();
+addEventListener("hashchange", () => {
+  takeKey();
+  void check();
+});
+// A file dropped beside the composer would otherwise replace the app.
+for (const type of ["dragover", "drop"] as const) {
+  addEventListener(type, (event) => event.dataTransfer?.types.includes("Files") && event.preventDefault());
 }
 
-takeKey();
-threads.start();
-requests.start();
+for (const store of [threads, requests, me, agents]) store.start();
+startTheme();
+startOutbox();
+startNotices();
 startFeed();
-createRoot(document.getElementById("app") as HTMLElement).render(
-  <Route path="/t/:id">{({ id }) => <ThreadPage key={id} id={id} />}</Route>,
-);
+startWorker();
+createRoot(document.getElementById("app") as HTMLElement).render(<App />);

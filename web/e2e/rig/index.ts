@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { type BrowserContextOptions, test as base, expect, type Page } from "@playwright/test";
 import axe from "axe-core";
-import { preview } from "vite";
 import { Hub } from "./hub";
+import { serve } from "./site";
 
 export { expect };
 
@@ -22,7 +22,6 @@ export async function signIn(page: Page, link: string) {
 
 interface Shared {
   hub: Hub;
-  /** Where the app is: the hub, or with DROVER_WEB_DIR a server that puts that build in front of the hub. */
   site: string;
   signedIn: BrowserContextOptions["storageState"];
 }
@@ -39,14 +38,9 @@ export const test = base.extend<{ phone: boolean }, Shared>({
   ],
   site: [
     async ({ hub }, use) => {
-      const outDir = process.env.DROVER_WEB_DIR;
-      if (!outDir) return use(hub.url);
-      const policy = (await fetch(hub.url)).headers.get("Content-Security-Policy") ?? "";
-      const proxy = { "^/(api|signin)": { target: hub.url, ws: true } };
-      const options = { host: "127.0.0.1", port: 0, proxy, headers: { "Content-Security-Policy": policy } };
-      const server = await preview({ configFile: false, logLevel: "silent", build: { outDir }, preview: options });
-      await use(new URL(server.resolvedUrls?.local[0] ?? "").origin);
-      await server.close();
+      const site = await serve(hub);
+      await use(site.url);
+      await site.close();
     },
     { scope: "worker" },
   ],

@@ -14,3 +14,10 @@ function mediaHook(query: string) {
 /** True where Tailwind's max-md applies. */
 export const usePhone = mediaHook("(width < 48rem)");
 export const useTouch = mediaHook("(pointer: coarse)");
+
+function onVisibility(changed: () => void) {
+  document.addEventListener("visibilitychange", changed);
+  return () => document.removeEventListener("visibilitychange", changed);
+}
+
+export const useVisible = () => useSyncExternalStore(onVisibility, () => !document.hidden);

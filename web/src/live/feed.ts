@@ -113,7 +113,10 @@ export async function check() {
     checkIn(quietMs);
   } catch (error) {
     hangUp();
-    useConnection.setState(error instanceof ApiError && [401, 429].includes(error.status) ? "signedOut" : "offline", true);
+    useConnection.setState(
+      error instanceof ApiError && [401, 429].includes(error.status) ? "signedOut" : "offline",
+      true,
+    );
     retry();
   } finally {
     checking = false;

@@ -7,7 +7,8 @@ import { type Parsed, parse } from "./blocks";
 /** Longer text is shown plain: parsing it would hold up the page. */
 const longest = 200_000;
 
-const draw = (tokens: Token[] = []) => tokens.map((token, i) => <Fragment key={i}>{node(token as MarkedToken)}</Fragment>);
+const draw = (tokens: Token[] = []) =>
+  tokens.map((token, i) => <Fragment key={i}>{node(token as MarkedToken)}</Fragment>);
 
 function link(href: string, children: ReactNode) {
   if (!/^(https?:\/\/|mailto:)/i.test(href)) return <span title={href}>{children}</span>;
@@ -45,7 +46,6 @@ function node(token: MarkedToken): ReactNode {
     case "code":
       return (
         <div className="group/code relative">
-          {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls */}
           <pre tabIndex={0}>
             <Highlighted code={token.text} language={token.lang?.split(/\s/)[0]?.toLowerCase() ?? ""} />
           </pre>
@@ -66,7 +66,6 @@ function node(token: MarkedToken): ReactNode {
       return <input type="checkbox" disabled checked={token.checked} aria-label="Done" />;
     case "table":
       return (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
         <div tabIndex={0} className="overflow-x-auto">
           <table>
             <thead>{row(token.header, "th")}</thead>

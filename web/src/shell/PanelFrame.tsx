@@ -1,5 +1,5 @@
-import { lazily } from "../ui/lazily";
 import { useStored } from "../lib/stored";
+import { lazily } from "../ui/lazily";
 import type { PanelProps } from "./panel";
 
 const Panel = lazily(async () => (await import("../panel")).Panel);

@@ -1,7 +1,6 @@
-import { Menu as Base } from "@base-ui/react/menu";
-import { Check, type LucideIcon } from "lucide-react";
-import type { ReactElement } from "react";
-import { cx } from "../lib/cx";
+import type { LucideIcon } from "lucide-react";
+import { type ComponentProps, cloneElement, type ReactElement, useState } from "react";
+import { attempt } from "./toast";
 
 export interface MenuEntry {
   label: string;
@@ -21,49 +20,20 @@ export interface MenuEntry {
 /** A string is a heading, "-" is a rule, and false is left out. */
 export type MenuLine = MenuEntry | string | false | undefined;
 
-interface Props {
-  trigger: ReactElement;
+export interface MenuProps {
+  trigger: ReactElement<ComponentProps<"button">>;
   lines: MenuLine[];
   align?: "start" | "end";
 }
 
-function Line({ line }: { line: MenuLine }) {
-  if (!line) return null;
-  if (line === "-") return <Base.Separator className="-mx-1 my-1 border-t" />;
-  if (typeof line === "string") return <div className="px-2 pt-1.5 pb-1 font-medium text-faint text-xs">{line}</div>;
-  const role = line.toggle ? "menuitemcheckbox" : line.checked === undefined ? "menuitem" : "menuitemradio";
-  return (
-    <Base.Item
-      role={role}
-      aria-checked={line.checked}
-      closeOnClick={!line.toggle && !line.stay}
-      disabled={line.disabled}
-      onClick={() => line.run()}
-      className={cx("choice", line.danger && "text-bad")}
-    >
-      {line.icon && <line.icon className={cx(!line.danger && "text-faint")} />}
-      <span className="min-w-0 flex-1">
-        <span className="block truncate">{line.label}</span>
-        {line.hint && <span className="block text-faint text-xs wrap-anywhere">{line.hint}</span>}
-      </span>
-      {line.checked !== undefined && <Check className={cx("text-accent", !line.checked && "invisible")} />}
-    </Base.Item>
-  );
-}
+export const loadMenu = () => import("./OpenMenu");
 
-export function Menu({ trigger, lines, align = "start" }: Props) {
-  return (
-    <Base.Root>
-      <Base.Trigger render={trigger} />
-      <Base.Portal>
-        <Base.Positioner align={align} sideOffset={4} collisionPadding={8} className="z-50">
-          <Base.Popup className="popup max-h-(--available-height) min-w-48 max-w-[min(22rem,var(--available-width))] overflow-y-auto p-1">
-            {lines.map((line, i) => (
-              <Line key={i} line={line} />
-            ))}
-          </Base.Popup>
-        </Base.Positioner>
-      </Base.Portal>
-    </Base.Root>
-  );
+/** Until it is first opened, a menu is only its button: the library behind it is a quarter of the app's script. */
+export function Menu(props: MenuProps) {
+  const [loaded, setLoaded] = useState<Awaited<ReturnType<typeof loadMenu>>>();
+  if (loaded) return <loaded.OpenMenu {...props} />;
+  return cloneElement(props.trigger, {
+    "aria-haspopup": "menu",
+    onClick: async () => setLoaded((await attempt(loadMenu())) ?? undefined),
+  });
 }

@@ -80,7 +80,7 @@ interface SegmentsProps<T> {
   label: string;
   value: T;
   options: readonly (readonly [value: T, label: string])[];
-  onChange(value: T): void;
+  onChange(value: NoInfer<T>): void;
 }
 
 /** A choice among a few, all in view. */

@@ -1,0 +1,54 @@
+import { Folder, Import } from "lucide-react";
+import { runAction } from "../actions/registry";
+import type { Schemas } from "../api/types";
+import { chooseProject } from "../composer/NewThread";
+import { count, shortPath } from "../lib/format";
+import { Section } from "../shell/Header";
+import { Button } from "../ui/Button";
+import { AgentList } from "./AgentList";
+import { Rows } from "./ThreadRow";
+
+export function FirstUse({ projects, onImport }: { projects?: Schemas["ProjectList"]; onImport(): void }) {
+  const found = projects?.projects ?? [];
+  const conversations = found.reduce((sum, project) => sum + project.conversations, 0);
+  const start = (path: string) => {
+    chooseProject(path);
+    runAction("thread.new");
+  };
+  const importer = conversations > 0 && (
+    <Button icon={Import} onClick={onImport}>
+      Import from {count(conversations, "conversation")}
+    </Button>
+  );
+  return (
+    <>
+      <div>
+        <h2 className="font-semibold text-xl tracking-tight">Welcome to Drover</h2>
+        <p className="mt-1 text-base text-muted">
+          Give an agent a task, and walk away. Each thread works on a branch of its own, and whatever needs you shows up
+          here.
+        </p>
+      </div>
+      <AgentList />
+      {found.length > 0 && (
+        <Section title="Projects" actions={importer}>
+          <Rows>
+            {found.slice(0, 8).map(({ path, name }) => (
+              <li key={path}>
+                <button
+                  type="button"
+                  onClick={() => start(path)}
+                  className="flex h-10 w-full items-center gap-2.5 px-3 -outline-offset-2 hover:bg-hover max-md:h-12"
+                >
+                  <Folder className="text-faint" />
+                  <span className="shrink-0 font-medium">{name}</span>
+                  <span className="truncate text-faint">{shortPath(path, projects?.home)}</span>
+                </button>
+              </li>
+            ))}
+          </Rows>
+        </Section>
+      )}
+    </>
+  );
+}

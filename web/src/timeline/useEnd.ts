@@ -1,0 +1,50 @@
+import { type RefObject, useLayoutEffect, useRef, useState } from "react";
+
+const nearPx = 32;
+
+/** Keeps a scroller at its end as its content grows, until the reader scrolls up. */
+export function useEnd(scroller: RefObject<HTMLElement | null>, startAtEnd: boolean) {
+  const following = useRef(startAtEnd);
+  const [away, setAway] = useState(!startAtEnd);
+
+  useLayoutEffect(() => {
+    const box = scroller.current;
+    if (!box) return;
+    let lastTop = box.scrollTop;
+    const distance = () => box.scrollHeight - box.scrollTop - box.clientHeight;
+    const scrolled = () => {
+      if (distance() < 2 || (distance() < nearPx && box.scrollTop > lastTop)) following.current = true;
+      else if (box.scrollTop < lastTop && distance() >= nearPx && touched) following.current = false;
+      lastTop = box.scrollTop;
+      setAway(!following.current && distance() > nearPx);
+    };
+    // The list moves the scroller too, as it measures rows. Only the reader's own hand stops the following.
+    let touched = false;
+    const touch = (event: Event) => {
+      touched = true;
+      if (event instanceof WheelEvent && event.deltaY < 0 && box.scrollTop > 0) following.current = false;
+    };
+    const observer = new ResizeObserver(() => {
+      if (following.current) box.scrollTop = box.scrollHeight;
+      scrolled();
+    });
+    for (const part of [box, ...box.children]) observer.observe(part);
+    const stop = new AbortController();
+    const options = { passive: true, signal: stop.signal };
+    box.addEventListener("scroll", scrolled, options);
+    for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) box.addEventListener(type, touch, options);
+    return () => {
+      observer.disconnect();
+      stop.abort();
+    };
+  }, [scroller]);
+
+  return {
+    away,
+    following,
+    toEnd() {
+      following.current = true;
+      scroller.current?.scrollTo({ top: scroller.current.scrollHeight });
+    },
+  };
+}
