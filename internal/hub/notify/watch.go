@@ -25,7 +25,7 @@ type progress struct {
 func NewWatcher(live []api.ThreadSummary, thread func(id string) (api.Thread, error)) *Watcher {
 	w := &Watcher{thread: thread, live: map[string]progress{}}
 	for _, t := range live {
-		w.live[t.ID] = progress{Standing: t.Standing, ran: t.LastRun != ""}
+		w.live[t.ID] = progress{Standing: t.Standing, ran: t.LastRun != "" && (t.Operation == "" || t.Operation == api.OperationProve)}
 	}
 	return w
 }
@@ -56,7 +56,7 @@ func (w *Watcher) Notice(event api.Event) (api.Notice, bool) {
 			delete(w.live, event.ThreadID)
 		}
 		switch {
-		case now.Attention != "" && now.Attention != before.Attention && (before.ran || !now.Status.Settled()):
+		case now.Attention != "" && now.Attention != before.Attention:
 			return w.word(event.ThreadID, "attention", now.Attention)
 		case now.Status == api.ThreadLimited && before.Status != api.ThreadLimited:
 			return w.word(event.ThreadID, "limited", "It has met a limit, and waits.")
