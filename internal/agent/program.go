@@ -10,6 +10,9 @@ import (
 	"github.com/drover-dev/drover/internal/process"
 )
 
+// PortVariable holds the first of the workspace's own ports. A process that serves several threads does not have it.
+const PortVariable = "DROVER_PORT"
+
 // Program is how to run a configured agent.
 type Program struct {
 	Name string
@@ -39,9 +42,9 @@ func (p Program) Getenv(name string) string {
 }
 
 // Shared is the program for a process that serves several threads, so its environment names none of them. The driver
-// must give each thread's commands their own home.ThreadVariable.
+// must give each thread's commands their own home.ThreadVariable and PortVariable.
 func (p Program) Shared() Program {
-	p.Env = slices.Clone(p.Env)
+	p.Env = slices.DeleteFunc(slices.Clone(p.Env), func(entry string) bool { return strings.HasPrefix(entry, PortVariable+"=") })
 	for i, entry := range p.Env {
 		if strings.HasPrefix(entry, home.ThreadVariable+"=") {
 			p.Env[i] = home.ThreadVariable + "=shared"

@@ -32,7 +32,8 @@ type threadParams struct {
 		Tools *mcpServer           `json:"mcp_servers.drover,omitempty"`
 		Gate  *mcpServer           `json:"mcp_servers.drover_gate,omitempty"`
 		Trust map[string]hookState `json:"hooks.state,omitempty"`
-		// Caller replaces, for this thread's commands, the value that the shared process has.
+		// These two are for the thread's commands, since the shared process cannot have them.
+		Port   string `json:"shell_environment_policy.set.DROVER_PORT,omitempty"`
 		Caller string `json:"shell_environment_policy.set.DROVER_THREAD,omitempty"`
 	} `json:"config"`
 }
@@ -146,7 +147,7 @@ func (s *session) threadParams() (method string, p threadParams) {
 		Thread: s.spec.Resume.ID, ExcludeTurns: s.spec.Resume.ID != "", DeferGoal: s.spec.Resume.Fork, Cwd: s.spec.Cwd,
 		Model: cmp.Or(s.spec.Applied.Model, s.defaults.model), Approvals: "untrusted", Reviewer: "user", Sandbox: "read-only",
 	}
-	p.Config.Caller = s.spec.Getenv(home.ThreadVariable)
+	p.Config.Caller, p.Config.Port = s.spec.Getenv(home.ThreadVariable), s.spec.Getenv(agent.PortVariable)
 	if tools := s.spec.Tools; tools.URL != "" {
 		p.Config.Tools = newMCPServer(tools.URL, "Bearer "+tools.Token)
 	}

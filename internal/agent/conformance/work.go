@@ -98,7 +98,10 @@ func checkDroverTools(t *testing.T, s Subject) {
 	one := Borrow(t, s, api.ModeAsk, `rules:
 - {input: ENVIRONMENT, replies: [{tools: [{shell: "env; ps -ww -o args= -p $PPID"}]}, Done.]}
 - {input: CALL, replies: [{tools: [{drover: list_agents}]}, Done.]}`)
-	two := one.Thread(api.ModeFull)
+	const port = agent.PortVariable + "=20010"
+	other := *one.Lab
+	other.Program.Env = append(slices.Clone(one.Program.Env), port)
+	two := other.Thread(api.ModeFull)
 	two.Tools = one.ServeTools("other")[0]
 	call := func(th *Thread, name string) {
 		t.Helper()
@@ -113,5 +116,6 @@ func checkDroverTools(t *testing.T, s Subject) {
 
 	// No fact may hold a thread's own token, so this shows that a command finds neither.
 	output := two.Say("ENVIRONMENT", "Done.").Tool(api.ActionCommand).Text
-	two.Expect(strings.Contains(output, home.ThreadVariable+"="+two.ID) && !strings.Contains(output, one.Tools.Token), "the command printed %q", output)
+	two.Expect(strings.Contains(output, home.ThreadVariable+"="+two.ID) && strings.Contains(output, port) &&
+		!strings.Contains(output, one.Tools.Token), "the command printed %q", output)
 }
