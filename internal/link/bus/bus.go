@@ -4,11 +4,16 @@
 // its own disk (store.go), and the hub reads them with a consumer (follow.go). All else is request and reply, in
 // pieces (call.go). The leaf's connection runs through a WebSocket on the hub's HTTP port (tunnel.go), and the life
 // of that WebSocket is how each side knows that the other is there (peer.go).
+//
+// Each runner has a Hub, and so a NATS server, to itself (switch.go). There is no subject that two runners share, and
+// no rule to get wrong.
 package bus
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -28,9 +33,10 @@ var errNoToken = errors.New("the link needs a token")
 type ServeFunc func(ctx context.Context, read link.Read, w io.Writer) error
 
 const (
-	// local names the runner on the hub's own machine, which is the only one so far. A runner's name is its
-	// JetStream domain, and a part of every subject that it uses.
-	local = "local"
+	// domain is a runner's JetStream domain. It and the subjects are the same for all, since no two share a server.
+	domain   = "runner"
+	toHub    = "drover.hub"
+	toRunner = "drover.runner"
 
 	// pieceSize is the most that one NATS message carries.
 	pieceSize = 256 << 10
@@ -38,8 +44,8 @@ const (
 	moreHeader = "More"
 )
 
-func toHub(runner string) string    { return "drover." + runner + ".hub" }
-func toRunner(runner string) string { return "drover." + runner + ".runner" }
+// Digest is all that the hub needs to keep of a runner's token.
+func Digest(token string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(token))) }
 
 // cut splits the first piece off a body.
 func cut(body []byte) (piece, rest []byte) {

@@ -78,7 +78,7 @@ func (f *follower) readEpochs(ctx context.Context, c *connection) error {
 	if err := json.Unmarshal(answer.Bytes(), &epochs); err != nil {
 		return err
 	}
-	js, err := jetstream.NewWithDomain(c.nats, local)
+	js, err := jetstream.NewWithDomain(c.nats, domain)
 	if err != nil {
 		return err
 	}

@@ -14,15 +14,19 @@ import (
 
 // HubOptions configures a Hub.
 type HubOptions struct {
-	Token string
-	Log   *slog.Logger
+	// Token is the runner's. Its Digest will do in its place.
+	Token, Digest string
+	// Remote is as in RunnerOptions, and must be the same.
+	Remote bool
+	Log    *slog.Logger
 	// Serve answers the runner's reads.
 	Serve ServeFunc
 }
 
-// Hub is the hub's end of the link. It keeps nothing on disk. With no runner, Trim, Send and Read return ErrAway.
+// Hub is the hub's end of one runner's link. It keeps nothing on disk. With no runner, Trim, Send and Read return ErrAway.
 type Hub struct {
-	token    string
+	digest   string
+	remote   bool
 	leafAddr string
 	peer     *peer
 	node     *node
@@ -30,7 +34,10 @@ type Hub struct {
 
 // NewHub starts the hub's end. A runner reaches it through ServeHTTP.
 func NewHub(o HubOptions) (*Hub, error) {
-	if o.Token == "" {
+	if o.Token != "" {
+		o.Digest = Digest(o.Token)
+	}
+	if o.Digest == "" {
 		return nil, errNoToken
 	}
 	p := newPeer(o.Log, func(ctx context.Context, op string, body []byte, w io.Writer) error {
@@ -41,17 +48,17 @@ func NewHub(o HubOptions) (*Hub, error) {
 		NoSystemAccount: true,
 		LeafNode: server.LeafNodeOpts{
 			Host: "127.0.0.1", Port: server.RANDOM_PORT,
-			Username: leafUser, Password: o.Token, AuthTimeout: 10,
+			Username: leafUser, Password: o.Digest, AuthTimeout: 10,
 			NoAdvertise: true, // or the leaf would learn this port, and go round the tunnel
 		},
 	}
-	n, err := startNode(opts, o.Token, toHub(local), p)
+	n, err := startNode(opts, o.Digest, toHub, p)
 	if err != nil {
 		return nil, err
 	}
 	// The server has written the port that it was given into opts.
 	leafAddr := net.JoinHostPort(opts.LeafNode.Host, strconv.Itoa(opts.LeafNode.Port))
-	return &Hub{token: o.Token, leafAddr: leafAddr, peer: p, node: n}, nil
+	return &Hub{digest: o.Digest, remote: o.Remote, leafAddr: leafAddr, peer: p, node: n}, nil
 }
 
 // Send returns nil once the runner has taken the orders in turn, or dropped them as void or repeated. After an error

@@ -23,7 +23,11 @@ type RunnerOptions struct {
 	Token string
 	// HubURL gives the hub's address, as in http://127.0.0.1:7777, or "" if there is no hub. It is called at each dial.
 	HubURL func() string
-	Log    *slog.Logger
+	// Remote means that a network lies between the two. Dials are then spaced out, and silence ends a connection.
+	Remote bool
+	// Dismissed, if set, is called when the hub says that it has removed this runner, which then dials no more.
+	Dismissed func()
+	Log       *slog.Logger
 	// Take gets this epoch's orders, one at a time, in order, each once. It must be quick. An order that this version
 	// does not know has none of its pointers set.
 	Take func(link.Order)
@@ -72,9 +76,9 @@ func NewRunner(o RunnerOptions) (*Runner, error) {
 
 func (r *Runner) startNode() (*node, error) {
 	return startNode(&server.Options{
-		ServerName:      local,
+		ServerName:      domain,
 		JetStream:       true,
-		JetStreamDomain: local,
+		JetStreamDomain: domain,
 		StoreDir:        r.opts.Dir,
 		// Left unset, the limit would be a share of the space that happens to be free now.
 		JetStreamMaxStore:      1 << 50,
@@ -83,14 +87,14 @@ func (r *Runner) startNode() (*node, error) {
 		LeafNode: server.LeafNodeOpts{
 			ReconnectInterval: 5 * time.Millisecond,
 			Remotes: []*server.RemoteLeafOpts{{
-				URLs:        []*url.URL{{Scheme: "nats", Host: r.leafPort.Addr().String(), User: url.UserPassword(leafUser, r.opts.Token)}},
+				URLs:        []*url.URL{{Scheme: "nats", Host: r.leafPort.Addr().String(), User: url.UserPassword(leafUser, Digest(r.opts.Token))}},
 				Compression: server.CompressionOpts{Mode: server.CompressionOff},
 				// The tunnel holds the connection until there is a hub.
 				FirstInfoTimeout:        365 * 24 * time.Hour,
 				IgnoreDiscoveredServers: true,
 			}},
 		},
-	}, r.opts.Token, toRunner(local), r.peer)
+	}, r.opts.Token, toRunner, r.peer)
 }
 
 // Emit queues a fact for the runner's disk, from where the hub reads it. It keeps no reference to f. It blocks only

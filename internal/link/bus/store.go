@@ -109,7 +109,7 @@ func (s *store) config(number int64) jetstream.StreamConfig {
 	}
 }
 
-func (s *store) subject() string { return "drover." + local + "." + s.stream }
+func (s *store) subject() string { return "drover." + s.stream }
 
 // listLocked returns the epochs, oldest first.
 func (s *store) listLocked(ctx context.Context) ([]epoch, error) {
