@@ -65,6 +65,8 @@ type Prepare struct {
 
 // Fork starts a worktree from another thread's checkpoint. Its span is that thread's work up to there.
 type Fork struct {
+	// Worktree is that of the thread that is forked, if it has one.
+	Worktree string `json:"worktree,omitempty"`
 	Span
 	Thread     string `json:"thread"`
 	Base       string `json:"base"`

@@ -150,12 +150,20 @@ func (r *runner) occupied(w api.Workspace, except *thread) bool {
 // purge deletes all that the runner keeps of an archived thread. A branch with commits of its own stays.
 func (t *thread) purge(op *link.Operation) error {
 	ctx, w := t.r.ctx, op.Workspace
+	// Two threads that are archived at the same moment each leave their worktree to the other.
+	if w.Worktree != "" && !op.InUse && exists(w.Worktree) {
+		if err := t.archive(op); err != nil {
+			return err
+		}
+		op.InUse = exists(w.Worktree)
+	}
 	errs := []error{os.RemoveAll(t.attachments()), os.RemoveAll(t.proofs())}
 	repo, err := git.Inspect(ctx, w.Project)
 	if err == nil {
 		errs = append(errs, git.Purge(ctx, repo, git.PurgeOptions{Name: t.id}))
 	}
 	if archive := t.archiveOptions(w); w.Worktree != "" && !op.InUse {
+		errs = append(errs, os.RemoveAll(t.r.foreignMark(w.Worktree)))
 		if err == nil {
 			own, err := git.Run(ctx, repo.Top, "rev-list", "--max-count=1", "refs/heads/"+w.Branch, "--not", "--exclude="+w.Branch, "--branches", "--remotes")
 			errs = append(errs, git.Purge(ctx, repo, git.PurgeOptions{Name: archive.Name, Path: w.Worktree, Dir: archive.Dir, Branch: err == nil && own == ""}))

@@ -94,7 +94,7 @@ func (t *thread) checkOutPullRequest(repo git.Repo, number int, options *git.Wor
 	switch {
 	case pull.Fork:
 		t.notice("This pull request comes from another repository, so it may be a stranger's code. The project's setup is not run on it.")
-		return t.r.markSetUp(api.Workspace{Worktree: options.Path})
+		return mark(t.r.foreignMark(options.Path))
 	case local == "" || local == pull.HeadCommit:
 		options.Branch = pull.Head
 		t.emit(link.Fact{PullRequest: &api.PullRequest{Number: number, URL: pull.URL, Remote: remote.Name}})

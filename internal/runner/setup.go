@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/agent"
 	"github.com/drover-dev/drover/internal/link"
 	"github.com/drover-dev/drover/internal/project"
 )
@@ -35,13 +36,19 @@ func (r *runner) setupMark(w api.Workspace) string {
 	return r.home.Path("runner", "setup", worktreeName(w))
 }
 
-func (r *runner) markSetUp(w api.Workspace) error {
-	return cmp.Or(os.MkdirAll(filepath.Dir(r.setupMark(w)), 0o700), os.WriteFile(r.setupMark(w), nil, 0o600))
+// foreignMark is the file that says that a worktree may hold a stranger's code, which no setup is run on. It outlasts an
+// archive, and passes to the worktrees that are made from that one.
+func (r *runner) foreignMark(worktree string) string {
+	return r.setupMark(api.Workspace{Worktree: worktree}) + ".foreign"
+}
+
+func mark(path string) error {
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600))
 }
 
 // setUp runs the project's setup in a worktree that has not had it. Only a thread's first run gives hints.
 func (t *thread) setUp(ctx context.Context, w api.Workspace, first bool) error {
-	if w.Worktree == "" || exists(t.r.setupMark(w)) {
+	if w.Worktree == "" || exists(t.r.setupMark(w)) || exists(t.r.foreignMark(w.Worktree)) {
 		return nil
 	}
 	file, err := loadProject(w)
@@ -59,7 +66,7 @@ func (t *thread) setUp(ctx context.Context, w api.Workspace, first bool) error {
 		if err := t.runSetup(ctx, w, file.Setup); err != nil {
 			return setupError{err}
 		}
-		_ = t.r.markSetUp(w) // without it, setup merely runs again
+		_ = mark(t.r.setupMark(w)) // without it, setup merely runs again
 	}
 	if first && hint != "" {
 		t.notice(hint)
@@ -76,7 +83,7 @@ func (t *thread) runSetup(ctx context.Context, w api.Workspace, command string) 
 	log := t.openOutput("setup", command)
 	cmd := exec.Command("/bin/sh", "-c", command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = w.Worktree, log, log
-	cmd.Env = append(t.r.agents.environ(nil), fmt.Sprint("PORT=", w.Port), fmt.Sprint("DROVER_PORT=", w.Port), "DROVER_PROJECT="+w.Project)
+	cmd.Env = append(t.r.agents.environ(nil), fmt.Sprint("PORT=", w.Port), fmt.Sprint(agent.PortVariable, "=", w.Port), "DROVER_PROJECT="+w.Project)
 	p, err := t.r.keeper.Start(cmd)
 	if err == nil {
 		defer context.AfterFunc(ctx, func() { p.Stop(time.Second) })()

@@ -178,7 +178,7 @@ func (t *thread) openAgent(ctx context.Context, l *launch) (*liveAgent, error) {
 	}
 	start := func(driver agent.Driver, program agent.Program) (err error) {
 		spec.Program = program
-		spec.Env = append(spec.Env, home.ThreadVariable+"="+t.id)
+		spec.Env = append(spec.Env, home.ThreadVariable+"="+t.id, fmt.Sprint(agent.PortVariable, "=", l.Workspace.Port))
 		a.Session, err = driver.Start(ctx, spec)
 		return err
 	}

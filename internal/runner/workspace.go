@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/git"
@@ -15,7 +16,11 @@ import (
 
 // enterWorkspace returns when the run's workspace is there and set up.
 func (t *thread) enterWorkspace(ctx context.Context, l *launch) (err error) {
-	defer t.r.folders.lock(l.Workspace.Worktree)()
+	worktree := l.Workspace.Worktree
+	if l.Prepare != nil && l.Prepare.Here { // it joins either before an archive of that worktree or not at all
+		worktree = cmp.Or(worktree, t.r.ownWorktree(l.Workspace.Cwd))
+	}
+	defer t.r.folders.lock(worktree)()
 	if l.Workspace, err = t.findWorkspace(l.Workspace, l.Prepare, l.Tree); err != nil {
 		return err
 	}
@@ -93,11 +98,22 @@ func (t *thread) prepare(cwd string, how link.Prepare) (api.Workspace, error) {
 		return t.addWorktree(repo, how)
 	}
 	w := api.Workspace{Project: repo.Project, Cwd: cwd, Branch: repo.Branch, Base: repo.Head, Git: true}
-	if own, _ := filepath.EvalSymlinks(t.r.home.Path("worktrees")); filepath.Dir(repo.Top) == own {
-		// It joins another thread's worktree, which then stays for as long as either needs it.
-		w.Worktree = t.r.home.Path("worktrees", filepath.Base(repo.Top))
+	if own := t.r.ownWorktree(repo.Top); own != "" && own != t.r.ownWorktree(filepath.Dir(repo.Top)) {
+		w.Worktree = own // it joins another thread's, which then stays for as long as either needs it
 	}
 	return w, nil
+}
+
+// ownWorktree returns the worktree of Drover's that a folder is in, if any.
+func (r *runner) ownWorktree(dir string) string {
+	all, _ := filepath.EvalSymlinks(r.home.Path("worktrees"))
+	dir, _ = filepath.EvalSymlinks(dir)
+	below, inside := strings.CutPrefix(dir, all+"/")
+	if !inside || all == "" {
+		return ""
+	}
+	name, _, _ := strings.Cut(below, "/")
+	return r.home.Path("worktrees", name)
 }
 
 func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, err error) {
@@ -106,15 +122,19 @@ func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, 
 		Path:  t.r.home.Path("worktrees", filepath.Base(repo.Project)+"-"+t.id),
 		Title: how.Title, Branch: how.Branch, Base: how.Base, Snapshot: how.Snapshot,
 	}
+	source := t.r.ownWorktree(repo.Top)
 	switch fork := how.Fork; {
 	case fork != nil:
 		w.Base, w.BaseBranch, options.Files = fork.Base, fork.BaseBranch, fork.After
 		options.Base, err = git.HeadAt(ctx, repo.Top, fork.Thread, fork.After)
-		options.Base = cmp.Or(options.Base, fork.Base)
+		options.Base, source = cmp.Or(options.Base, fork.Base), fork.Worktree
 	case how.PullRequest != 0:
 		err = t.checkOutPullRequest(repo, how.PullRequest, &options, &w)
 	default:
 		w.BaseBranch, err = git.BaseBranch(ctx, repo, how.Base)
+	}
+	if err == nil && source != "" && exists(t.r.foreignMark(source)) {
+		err = mark(t.r.foreignMark(options.Path))
 	}
 	if err != nil {
 		return w, err

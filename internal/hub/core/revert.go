@@ -16,6 +16,7 @@ type Reverted struct {
 	Last     int                `json:"last"`
 	Sessions map[string]Session `json:"sessions,omitempty"`
 	Current  string             `json:"current,omitempty"`
+	Unheard  int                `json:"unheard,omitempty"`
 	Context  *api.TokenUsage    `json:"context,omitempty"`
 }
 
@@ -61,7 +62,7 @@ func (c Revert) apply(s *step, t *Thread) error {
 // which works alike on every agent, and cannot fail halfway.
 func (s *step) rewind(t *Thread, op *Operation) {
 	span := link.Span{Before: op.Revert.Before, After: op.Revert.After}
-	undone := Reverted{Runs: op.Revert.Runs, Span: span, Last: t.Last.N, Sessions: t.Sessions, Current: t.Current, Context: t.Context}
+	undone := Reverted{Runs: op.Revert.Runs, Span: span, Last: t.Last.N, Sessions: t.Sessions, Current: t.Current, Unheard: t.Unheard, Context: t.Context}
 	t.Sessions, t.Current, t.Context, t.Untold, t.Unheard = nil, "", nil, true, 0
 	for agent, old := range undone.Sessions {
 		t.changeSession(agent, func(session *Session) { session.Selection = old.Selection })
@@ -69,7 +70,7 @@ func (s *step) rewind(t *Thread, op *Operation) {
 	if last := len(t.Reverts) - 1; !op.Rewind.Undo {
 		t.Reverts = append(t.Reverts, undone)
 	} else if undone, t.Reverts = t.Reverts[last], t.Reverts[:last]; undone.Last == t.Last.N && undone.Current != "" {
-		t.Sessions, t.Current, t.Context, t.Untold = undone.Sessions, undone.Current, undone.Context, false
+		t.Sessions, t.Current, t.Context, t.Untold, t.Unheard = undone.Sessions, undone.Current, undone.Context, false, undone.Unheard
 	}
 	for _, run := range op.Rewind.Runs {
 		if op.Rewind.Undo {

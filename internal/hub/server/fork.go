@@ -77,7 +77,7 @@ func (s *server) source(t *core.Thread, run *int) (*core.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	fork := &link.Fork{Thread: t.ID, Base: t.Settings.Base, BaseBranch: t.Settings.BaseBranch}
+	fork := &link.Fork{Thread: t.ID, Worktree: t.Settings.Worktree, Base: t.Settings.Base, BaseBranch: t.Settings.BaseBranch}
 	for _, span := range spans {
 		fork.Before, fork.After = cmp.Or(fork.Before, span.Before), cmp.Or(span.After, fork.After)
 	}
