@@ -81,7 +81,7 @@ func (h Home) RotateToken() (string, error) {
 func (h Home) secret(name string) (string, error) {
 	raw, err := os.ReadFile(h.Path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = h.makeSecret(name); err == nil {
+		if err = h.writeOnce(h.Path(name), rand.Text()); err == nil {
 			raw, err = os.ReadFile(h.Path(name))
 		}
 	}
@@ -95,21 +95,21 @@ func (h Home) secret(name string) (string, error) {
 	return secret, nil
 }
 
-// makeSecret links a whole file into place, so that of several processes starting at once only one wins.
-func (h Home) makeSecret(name string) error {
+// writeOnce links a whole file into place, so that of several processes starting at once only one wins.
+func (h Home) writeOnce(path, text string) error {
 	if err := h.Create(); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(string(h), name+".*")
+	file, err := os.CreateTemp(string(h), filepath.Base(path)+".*")
 	if err != nil {
 		return err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString(rand.Text() + "\n")
+	_, err = file.WriteString(text + "\n")
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
-	if err := os.Link(file.Name(), h.Path(name)); !errors.Is(err, fs.ErrExist) {
+	if err := os.Link(file.Name(), path); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
