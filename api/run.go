@@ -11,6 +11,7 @@ const (
 	OriginAgent    Origin = "agent" // it woke by itself
 	OriginTask     Origin = "task"
 	OriginRecovery Origin = "recovery"
+	OriginSchedule Origin = "schedule"
 	OriginProof    Origin = "proof"
 	OriginOutside  Origin = "outside" // a watched pull request; anyone may have written the text
 )

@@ -47,6 +47,9 @@ func clip(text string, limit int) string {
 	return strings.ToValidUTF8(text[:limit], "") + "…"
 }
 
+// Quote and TitleOf word a message that is put together outside the core.
+var Quote, TitleOf = quote, titleOf
+
 // quote marks each line of a text as someone else's.
 func quote(text string) string {
 	return "> " + strings.NewReplacer("\r\n", "\n> ", "\n", "\n> ", "\r", "\n> ").Replace(text)

@@ -11,6 +11,8 @@ import (
 type Create struct {
 	ID, MessageID string
 	api.NewThread
+	// Origin is that of the first message, if it is not a person's.
+	Origin api.Origin
 	// Outside makes the stand-in for an agent that Drover does not run.
 	Outside bool
 	// From makes it a fork.
@@ -56,7 +58,7 @@ func (c Create) apply(s *step, _ *Thread) error {
 		s.begin(t, Operation{Operation: link.Operation{ID: t.ID, Kind: api.OperationPrepare}})
 	}
 	if first {
-		s.enqueue(t, api.Message{ID: c.MessageID, Origin: api.OriginUser, Text: c.Text, Attachments: c.Attachments})
+		s.enqueue(t, api.Message{ID: c.MessageID, Origin: cmp.Or(c.Origin, api.OriginUser), Text: c.Text, Attachments: c.Attachments})
 	}
 	return nil
 }

@@ -9,9 +9,10 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// Send is a person's message.
+// Send is a person's message, or with Origin a schedule's.
 type Send struct {
-	ID string
+	ID     string
+	Origin api.Origin
 	api.NewMessage
 }
 
@@ -38,7 +39,12 @@ func (c Send) apply(s *step, t *Thread) error {
 	if t.Limit != nil && c.Agent != "" && c.Agent != t.Settings.Agent {
 		s.leaveLimit(t, c.Agent)
 	}
-	s.deliver(t, api.Message{ID: c.ID, Origin: api.OriginUser, Text: c.Text, Attachments: c.Attachments, Choice: c.Choice}, c.Steer)
+	message := api.Message{ID: c.ID, Origin: cmp.Or(c.Origin, api.OriginUser), Text: c.Text, Attachments: c.Attachments, Choice: c.Choice}
+	if message.Origin == api.OriginUser {
+		s.deliver(t, message, c.Steer)
+	} else {
+		s.enqueue(t, message) // only a person releases an inbox
+	}
 	return nil
 }
 

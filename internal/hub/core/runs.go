@@ -20,7 +20,7 @@ func (s *step) dispatch(t *Thread) {
 		Item:    t.Items + 1,
 	}
 	t.Next, t.Epoch = nil, s.Epoch
-	if message.Origin == api.OriginUser || message.Origin == api.OriginOutside {
+	if message.Origin == api.OriginUser || message.Origin == api.OriginOutside || message.Origin == api.OriginSchedule {
 		t.Rounds = 0
 	}
 	for _, id := range ids {

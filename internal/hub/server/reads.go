@@ -25,6 +25,7 @@ func (s *server) status(context.Context, *struct{}) (status api.Status, err erro
 	if problem := s.runner.problem.Load(); problem != nil {
 		status.Problems = append(status.Problems, *problem)
 	}
+	status.Problems = append(status.Problems, s.schedules.Problems()...)
 	status.Threads, err = s.hub.Store.Live()
 	return status, err
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/drover-dev/drover/internal/hub"
 	"github.com/drover-dev/drover/internal/hub/access"
 	"github.com/drover-dev/drover/internal/hub/notify"
+	"github.com/drover-dev/drover/internal/hub/schedule"
 	"github.com/drover-dev/drover/internal/hub/tools"
 	"github.com/drover-dev/drover/internal/link/bus"
 	"github.com/drover-dev/drover/web"
@@ -28,17 +29,19 @@ import (
 const catchUp = 500 * time.Millisecond
 
 type server struct {
-	home     home.Home
-	url      string
-	log      *slog.Logger
-	config   *config.File
-	hub      *hub.Hub
-	tools    *tools.Server
-	runner   supervisor
-	gate     *access.Gate
-	failures access.Failures
-	notices  notify.Sender
-	tunnel   tunnelKeeper
+	home      home.Home
+	url       string
+	log       *slog.Logger
+	config    *config.File
+	hub       *hub.Hub
+	tools     *tools.Server
+	schedules *schedule.Scheduler
+	runner    supervisor
+	api       func() http.Handler
+	gate      *access.Gate
+	failures  access.Failures
+	notices   notify.Sender
+	tunnel    tunnelKeeper
 	// caughtUp is closed when the API may answer.
 	caughtUp chan struct{}
 	// requests counts those being answered, which http.Server does not do for a WebSocket or after Close.
@@ -54,6 +57,10 @@ func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error)
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
 	s := &server{home: h, log: h.Logger(home.Hub), config: config.Open(h.Config()), caughtUp: make(chan struct{})}
+	// Describing the routes takes about as long as opening the store, so the two overlap.
+	s.api = sync.OnceValue(s.routes)
+	go s.api()
+	defer s.api()
 	s.gate = access.New(h, s.log)
 	s.notices.Gate, s.notices.KeyFile = s.gate, h.Path("push-keys.json")
 	s.tunnel.asks = make(chan chan struct{})
@@ -83,7 +90,8 @@ func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error)
 		return err
 	}
 	defer func() { err = errors.Join(err, s.hub.Close()) }()
-	s.tools = tools.New(s.hub, api.Version())
+	s.schedules = schedule.Open(h.Path("schedules"), s.hub, s.hub.Store)
+	s.tools = tools.New(s.hub, s.schedules, api.Version())
 	return s.serve(ctx, listeners, func() error {
 		s.log.Info("listening", "url", s.url, "version", api.Version())
 		if err := lock.Announce(s.url); err != nil {
@@ -112,7 +120,8 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 	mux.Handle(bus.Path, wire)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc(access.LinkPath, s.signIn)
-	mux.Handle("/api/", s.authorize(s.routes()))
+	mux.HandleFunc("POST "+hooksPath+"{id}", s.webhook)
+	mux.Handle("/api/", s.authorize(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.api().ServeHTTP(w, r) })))
 	mux.Handle("/", page(web.Files))
 	front := &http.Server{
 		Handler: s.checkOrigin(mux), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
@@ -126,6 +135,7 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 	wg.Go(func() { s.hub.Run(ctx) })
 	wg.Go(func() { s.sendNotices(ctx, live, seq) })
 	wg.Go(func() { s.upkeep(ctx) })
+	wg.Go(func() { s.runSchedules(ctx) })
 	wg.Go(func() { s.keepTunnel(ctx) })
 	for _, listener := range listeners {
 		wg.Go(func() { _ = front.Serve(listener) }) // it returns only when closed

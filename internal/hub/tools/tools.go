@@ -1,4 +1,4 @@
-// Package tools is the MCP server through which agents delegate and prove.
+// Package tools is the MCP server through which agents delegate, schedule and prove.
 package tools
 
 import (
@@ -13,13 +13,15 @@ import (
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/hub"
+	"github.com/drover-dev/drover/internal/hub/schedule"
 	"github.com/drover-dev/drover/internal/link"
 )
 
 // Server answers MCP messages. It keeps no sessions, so a restart of the hub is nothing to a client.
 type Server struct {
-	hub     *hub.Hub
-	handler func() http.Handler
+	hub       *hub.Hub
+	schedules *schedule.Scheduler
+	handler   func() http.Handler
 }
 
 // Caller says whose message it is. It comes from a token, never from the message.
@@ -35,7 +37,8 @@ type Caller struct {
 // call is a message being answered.
 type call struct {
 	Caller
-	hub *hub.Hub
+	hub       *hub.Hub
+	schedules *schedule.Scheduler
 	// ctx ends when the caller goes, which the SDK's own context does not.
 	ctx context.Context
 	// away is set if the hub or the runner was not there, so that the message must be sent again.
@@ -45,14 +48,15 @@ type call struct {
 type callKey struct{}
 
 // New makes the server. Its schemas are worked out on first use.
-func New(h *hub.Hub, version string) *Server {
-	return &Server{hub: h, handler: sync.OnceValue(func() http.Handler {
+func New(h *hub.Hub, schedules *schedule.Scheduler, version string) *Server {
+	return &Server{hub: h, schedules: schedules, handler: sync.OnceValue(func() http.Handler {
 		server := mcp.NewServer(&mcp.Implementation{Name: "drover", Version: version}, nil)
 		add(server, delegateTool(), (*call).delegate)
 		add(server, &mcp.Tool{Name: "task_status", Description: statusDescription, Annotations: readOnly}, (*call).status)
 		add(server, &mcp.Tool{Name: "task_cancel", Description: cancelDescription}, (*call).cancel)
 		add(server, &mcp.Tool{Name: "task_send", Description: sendDescription}, (*call).send)
 		add(server, &mcp.Tool{Name: "list_agents", Description: agentsDescription, Annotations: readOnly}, (*call).agents)
+		add(server, scheduleTool(), (*call).schedule)
 		add(server, &mcp.Tool{Name: "prove", Description: proveDescription}, (*call).prove)
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{
 			Stateless: true, JSONResponse: true, MaxRequestBodyBytes: api.MaxBodyBytes,
@@ -83,7 +87,7 @@ func add[In, Out any](server *mcp.Server, tool *mcp.Tool, do func(*call, In) (Ou
 
 // Serve answers one message. An error with status 503 means that it should be sent again, under the same id.
 func (s *Server) Serve(ctx context.Context, caller Caller, header map[string]string, body []byte) (link.ToolReply, error) {
-	c := &call{Caller: caller, hub: s.hub, ctx: ctx}
+	c := &call{Caller: caller, hub: s.hub, schedules: s.schedules, ctx: ctx}
 	request, err := http.NewRequestWithContext(context.WithValue(ctx, callKey{}, c), http.MethodPost, "/", bytes.NewReader(body))
 	if err != nil {
 		return link.ToolReply{}, err
