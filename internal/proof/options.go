@@ -12,6 +12,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/process"
+	"github.com/drover-dev/drover/internal/proof/execute"
 )
 
 // Machine is what a proof needs from where it runs.
@@ -30,11 +31,7 @@ type Machine struct {
 }
 
 // Progress is a step that has begun.
-type Progress struct {
-	Text string
-	// Done and Total count sites, while those are being undone.
-	Done, Total int
-}
+type Progress = execute.Progress
 
 // Options say what to prove.
 type Options struct {

@@ -16,6 +16,7 @@ type Change struct {
 	evidence.Change
 	Sides      evidence.Sides
 	Base, Head Listing
+	Paths      []string // of both, in order
 
 	store *Store
 	files map[string]*file
@@ -34,18 +35,17 @@ type file struct {
 	hunks              []*hunk
 }
 
-// Analyse compares the sides.
-func Analyse(ctx context.Context, store *Store, sides evidence.Sides, rules Rules) (*Change, error) {
-	c := &Change{Sides: sides, store: store, files: map[string]*file{}, hunks: map[string]*hunk{}, moved: map[string]bool{}}
+// Analyse compares the sides. Base is the listing of the one before.
+func Analyse(ctx context.Context, store *Store, sides evidence.Sides, base Listing, rules Rules) (*Change, error) {
+	c := &Change{Sides: sides, Base: base, store: store, files: map[string]*file{}, hunks: map[string]*hunk{}, moved: map[string]bool{}}
 	var err error
-	if c.Base, err = store.List(ctx, sides.BeforeTree); err != nil {
-		return nil, err
-	}
 	if c.Head, err = store.List(ctx, sides.HeadTree); err != nil {
 		return nil, err
 	}
-	paths := slices.Compact(slices.Sorted(slices.Values(append(c.Base.Paths(), c.Head.Paths()...))))
-	paths = slices.DeleteFunc(paths, func(path string) bool { return c.Base[path] == c.Head[path] })
+	both := maps.Clone(c.Base)
+	maps.Copy(both, c.Head)
+	c.Paths = slices.Sorted(maps.Keys(both))
+	paths := slices.DeleteFunc(slices.Clone(c.Paths), func(path string) bool { return c.Base[path] == c.Head[path] })
 	olds, err := store.Read(ctx, c.Base, paths)
 	if err != nil {
 		return nil, err

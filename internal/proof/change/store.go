@@ -80,9 +80,6 @@ func (e Entry) Regular() bool { return strings.HasPrefix(e.Mode, "100") }
 // Listing is a tree's files, by path.
 type Listing map[string]Entry
 
-// Paths returns the paths in order.
-func (l Listing) Paths() []string { return slices.Sorted(maps.Keys(l)) }
-
 // List reads a tree.
 func (s *Store) List(ctx context.Context, tree string) (Listing, error) {
 	out, err := s.git(ctx, "ls-tree", "-r", "-l", "-z", "--end-of-options", tree)

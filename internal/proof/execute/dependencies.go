@@ -25,8 +25,7 @@ func isDependencies(name string) bool {
 
 // findLocks lists the files of either side that say what is to be installed.
 func (x *executor) findLocks() []string {
-	all := slices.Compact(slices.Sorted(slices.Values(append(x.Change.Base.Paths(), x.Change.Head.Paths()...))))
-	return slices.DeleteFunc(all, func(file string) bool {
+	return slices.DeleteFunc(slices.Clone(x.Change.Paths), func(file string) bool {
 		return !slices.Contains(nodeLocks, path.Base(file)) && !slices.Contains(pythonLocks, path.Base(file))
 	})
 }

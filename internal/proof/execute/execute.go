@@ -167,7 +167,7 @@ func (x *executor) after() evidence.Trial {
 // runSides runs head's tests and the rows on both sides, and base's tests on base and on head.
 func (x *executor) runSides(ctx context.Context) error {
 	changed, affected := x.changedUnits(), x.results.Affected()
-	if x.Rows != nil {
+	if x.Rows != nil && x.Evidence.Plan != nil {
 		affected = changed
 	}
 	type work struct {
