@@ -72,7 +72,7 @@ func (c *Client) FollowTerminal(ctx context.Context, thread, id string, show fun
 			return 0, err
 		}
 		code, err := readTerminal(ctx, conn, &offset, show)
-		conn.CloseNow()
+		_ = conn.CloseNow()
 		if code != nil {
 			return *code, nil
 		} else if err != nil {

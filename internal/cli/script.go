@@ -115,7 +115,7 @@ func (a *app) runScript(ctx context.Context, hub *api.Client, thread, name strin
 	switch {
 	case ctx.Err() != nil:
 		a.err.printf("\n%s keeps running. End it with: %s\n", bold(name), how)
-		return nil
+		return nil //nolint:nilerr // leaving is no failure
 	case err == nil && code != 0:
 		return fmt.Errorf("%s ended with exit code %d", name, code)
 	}

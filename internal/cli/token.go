@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"net/http"
 
 	"github.com/spf13/cobra"
+
+	"github.com/drover-dev/drover/api"
 )
 
 func (a *app) tokenCommand() *cobra.Command {
@@ -30,7 +33,7 @@ func (a *app) tokenCommand() *cobra.Command {
 		}
 		if hub, _ := a.running(); *rotate && hub != nil {
 			// The hub sees the change at its next request, and then closes the old sign-ins' sockets.
-			if _, err := hub.Me(ctx); err != nil {
+			if _, err := hub.Me(ctx); err != nil && !api.HasStatus(err, http.StatusUnauthorized) {
 				a.err.printf("The hub could not be told, so sockets that are open may stay so until `drover restart`: %s\n", err)
 			}
 		}

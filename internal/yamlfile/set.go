@@ -201,7 +201,7 @@ func flowValueLength(text string) (length int) {
 	for at, depth := 0, 0; at < len(text); {
 		token := flowToken.FindString(text[at:])
 		switch at += len(token); {
-		case token == "" || depth == 0 && strings.Contains(",]}", token):
+		case token == "" || depth == 0 && (token == "," || token == "]" || token == "}"):
 			return length
 		case token == "[" || token == "{":
 			depth++

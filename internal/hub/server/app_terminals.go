@@ -68,11 +68,11 @@ func (s *server) terminalSocket(w http.ResponseWriter, r *http.Request, in *term
 	w.Header().Del("Content-Type")
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // checkOrigin has run
 	if err != nil {
-		return nil //nolint:nilerr // Accept has replied
+		return nil // Accept has replied
 	}
 	var typing sync.WaitGroup
 	defer typing.Wait()
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	typing.Go(func() {
