@@ -40,6 +40,7 @@ type program struct {
 	dir      string
 	env      []string
 	settings []string
+	stdin    io.Reader // for input that is too large for feed
 }
 
 // at returns git for the top folder of a checkout. Should the checkout lose its .git, git does not move on to a
@@ -88,7 +89,7 @@ func (g program) stream(ctx context.Context, input string, out io.Writer, args .
 		return strings.HasPrefix(name, "GIT_") && !slices.Contains(keptVariables, name)
 	})
 	cmd.Env = slices.Concat(inherited, []string{"LC_ALL=C", "GIT_TERMINAL_PROMPT=0"}, g.env)
-	if input != "" {
+	if cmd.Stdin = g.stdin; input != "" {
 		cmd.Stdin = strings.NewReader(input)
 	}
 	var stderr bytes.Buffer

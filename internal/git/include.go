@@ -22,9 +22,8 @@ func includedIn(admin string) map[string]bool {
 	return setOf(records(string(list)))
 }
 
-// copyIncluded copies the listed files that source ignores. It leaves out, and returns, those that the new worktree
-// does not ignore, since they would enter its checkpoints.
-func copyIncluded(ctx context.Context, source string, to program, admin string) (left []string, err error) {
+// includedNames returns the listed files that source ignores.
+func includedNames(ctx context.Context, source string) ([]string, error) {
 	list := filepath.Join(source, includeFile)
 	if !exists(list) {
 		return nil, nil
@@ -35,10 +34,17 @@ func copyIncluded(ctx context.Context, source string, to program, admin string) 
 	}
 	names := slices.DeleteFunc(records(out), func(name string) bool { return strings.HasSuffix(name, "/") }) // nested repositories
 	there, err := at(source).ignored(ctx, names)
-	if err != nil {
+	return slices.DeleteFunc(names, func(name string) bool { return !there[name] }), err
+}
+
+// copyIncluded copies those files. It leaves out, and returns, those that the new worktree does not ignore, since they
+// would enter its checkpoints.
+func copyIncluded(ctx context.Context, source string, to program, admin string) (left []string, err error) {
+	names, err := includedNames(ctx, source)
+	if err != nil || len(names) == 0 {
 		return nil, err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !there[name] || underFile(to.dir, name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return underFile(to.dir, name) })
 	// A folder such as .venv ignores itself, by a file that is among those to copy.
 	root, err := os.OpenRoot(to.dir)
 	if err != nil {
@@ -55,7 +61,7 @@ func copyIncluded(ctx context.Context, source string, to program, admin string) 
 		}
 	}
 	here, hereErr := to.ignored(ctx, names)
-	out, err = to.run(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-from="+list)
+	out, err := to.run(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-from="+filepath.Join(source, includeFile))
 	if hereErr != nil || err != nil {
 		return nil, cmp.Or(hereErr, err)
 	}
