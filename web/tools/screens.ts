@@ -1,4 +1,4 @@
-// Photographs every screen, in both themes and sizes: tsx tools/screens.ts FOLDER [PATTERN]
+// Photographs every screen, in both themes and sizes: [SCALE=2] tsx tools/screens.ts FOLDER [PATTERN]
 import { chromium, type Page } from "@playwright/test";
 import { Hub } from "../e2e/rig/hub";
 import { serve } from "../e2e/rig/site";
@@ -8,12 +8,18 @@ import { files, rules } from "./story";
 const [folder = "test-results", pattern = ""] = process.argv.slice(2);
 const hub = await new Hub().start(rules);
 const site = await serve(hub);
-const browser = await chromium.launch(config.use?.launchOptions);
+const launch = config.use?.launchOptions;
+const browser = await chromium.launch({ ...launch, args: [...(launch?.args ?? []), "--font-render-hinting=none"] });
 
 async function photograph(screens: Record<string, [path: string, act?: (page: Page) => Promise<unknown>]>) {
   for (const [size, options] of Object.entries({ desktop, phone })) {
     const wanted = Object.entries(screens).filter(([name]) => new RegExp(pattern).test(`${name}-${size}`));
-    const page = await browser.newPage({ ...options, reducedMotion: "reduce", serviceWorkers: "block" });
+    const page = await browser.newPage({
+      ...options,
+      deviceScaleFactor: Number(process.env.SCALE ?? 1),
+      reducedMotion: "reduce",
+      serviceWorkers: "block",
+    });
     await page.goto(await hub.link({ url: site.url }));
     for (const [name, [path, act]] of wanted) {
       await page.goto(site.url + path, { waitUntil: "networkidle" });

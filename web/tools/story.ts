@@ -24,7 +24,6 @@ test("adds up lines", () => {
   assert.equal(total([{ cents: 250, quantity: 2 }]), 500);
 });
 `,
-  ".drover/project.yaml": "test: node --test\n",
 };
 
 const usage = (prompt: number) => ({ prompt, cached: prompt * 0.8, completion: prompt / 40 });

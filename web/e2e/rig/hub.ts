@@ -137,6 +137,11 @@ export class Hub {
     return data.url;
   }
 
+  async send(id: string, text: string) {
+    const { error } = await this.api.POST("/threads/{id}/messages", { params: { path: { id } }, body: { text } });
+    if (error) throw new Error(error.message);
+  }
+
   /** Waits until a thread has settled, and gives it. */
   async settled(id: string): Promise<Thread> {
     return JSON.parse(await this.drover("wait", id, "--json"));

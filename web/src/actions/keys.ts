@@ -36,7 +36,7 @@ const modifiers: Record<string, string> = {
   shift: "Shift",
 };
 const shown: Record<string, string> = {
-  ...(apple ? { mod: "⌘", cmd: "⌘", ctrl: "⌃", alt: "⌥", shift: "⇧" } : { mod: "Ctrl" }),
+  ...(apple ? { mod: "⌘", cmd: "⌘", ctrl: "⌃", alt: "⌥", shift: "⇧" } : { mod: "Ctrl", shift: "⇧" }),
   arrowdown: "↓",
   arrowup: "↑",
 };

@@ -10,10 +10,19 @@ export const api = createClient<paths>({
   querySerializer: { array: { style: "form", explode: false } },
 });
 
+let link = new AbortController();
+
+/** Fails the calls under way. One that went into a dead link would never end. */
+export function abandonCalls() {
+  link.abort();
+  link = new AbortController();
+}
+
 api.use({
   onRequest({ request }) {
     const key = signInKey();
     if (key) request.headers.set("Drover-Key", key);
+    return new Request(request, { signal: AbortSignal.any([request.signal, link.signal]) });
   },
 });
 

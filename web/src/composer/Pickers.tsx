@@ -112,7 +112,7 @@ export function Pickers({ choice, choose }: Props) {
     ),
   );
 
-  const modelName = choice.model && (model?.name || choice.model);
+  const modelName = model?.name || choice.model;
   return (
     <>
       <Picker
@@ -123,7 +123,7 @@ export function Pickers({ choice, choose }: Props) {
       {options.length > 0 && (
         <Picker
           name="Options"
-          value={options.flatMap(({ summary }) => summary || []).join(" · ") || "Options"}
+          value={options.flatMap(({ summary }) => summary || []).join(" · ") || (options[0]?.label ?? "")}
           lines={options.flatMap(({ label, lines }, i) => [i > 0 && "-", label, ...lines])}
         />
       )}

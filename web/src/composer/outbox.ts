@@ -15,7 +15,6 @@ const retryMs = 3000;
 
 const taken = new Map<string, (threadId: string) => void>();
 const senders = new Set<() => void>();
-let sending: AbortController | undefined;
 let lastTime = 0;
 
 const waiting = () => storedKeys(prefix).flatMap((key) => getStored<Outgoing>(key) ?? []);
@@ -23,10 +22,10 @@ const waiting = () => storedKeys(prefix).flatMap((key) => getStored<Outgoing>(ke
 export const discard = (message: Outgoing) => setStored(prefix + message.id, undefined);
 
 /** The id is the command's, so a second try, or one from another window, sends nothing twice. */
-async function post({ id, threadId, body }: Outgoing, signal: AbortSignal) {
+async function post({ id, threadId, body }: Outgoing) {
   const header = { "Idempotency-Key": id };
-  if (threadId === undefined) return (await ok(api.POST("/threads", { params: { header }, body, signal }))).id;
-  await ok(api.POST("/threads/{id}/messages", { params: { header, path: { id: threadId } }, body, signal }));
+  if (threadId === undefined) return (await ok(api.POST("/threads", { params: { header }, body }))).id;
+  await ok(api.POST("/threads/{id}/messages", { params: { header, path: { id: threadId } }, body }));
   return threadId;
 }
 
@@ -34,9 +33,8 @@ const flush = coalesced(async () => {
   for (const message of waiting()) {
     if (useConnection.getState() !== "live") return;
     if (message.refusal || !getStored(prefix + message.id)) continue;
-    sending = new AbortController();
     try {
-      const threadId = await post(message, sending.signal);
+      const threadId = await post(message);
       discard(message);
       taken.get(message.id)?.(threadId);
       taken.delete(message.id);
@@ -76,8 +74,4 @@ export function useOutbox() {
   return useMemo(() => JSON.parse(json) as Outgoing[], [json]);
 }
 
-export function startOutbox() {
-  onReconnect(flush);
-  // A request that went into a dead link would never end.
-  useConnection.subscribe((now) => now === "offline" && sending?.abort());
-}
+export const startOutbox = () => onReconnect(flush);

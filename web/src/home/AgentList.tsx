@@ -19,7 +19,7 @@ const installs = [
 ] as const;
 
 /** The agents that were found and what is wrong with them; if none works, how to get one. */
-export function AgentList({ action }: { action?(agent: Agent): ReactNode }) {
+export function AgentList({ action, onLooked }: { action?(agent: Agent): ReactNode; onLooked?(): void }) {
   const all = agents.use();
   const [looking, setLooking] = useState(false);
   async function look() {
@@ -27,6 +27,7 @@ export function AgentList({ action }: { action?(agent: Agent): ReactNode }) {
     await attempt(ok(api.GET("/agents", { params: { query: { fresh: true } } })));
     await agents.load();
     setLooking(false);
+    onLooked?.();
   }
   const again = (
     <Button variant="ghost" icon={RefreshCw} disabled={looking} onClick={look} className="font-normal [&>svg]:size-3.5">

@@ -8,7 +8,13 @@ import { Button } from "../ui/Button";
 import { AgentList } from "./AgentList";
 import { Rows } from "./ThreadRow";
 
-export function FirstUse({ projects, onImport }: { projects?: Schemas["ProjectList"]; onImport(): void }) {
+interface Props {
+  projects?: Schemas["ProjectList"];
+  onImport(): void;
+  onLooked(): void;
+}
+
+export function FirstUse({ projects, onImport, onLooked }: Props) {
   const found = projects?.projects ?? [];
   const conversations = found.reduce((sum, project) => sum + project.conversations, 0);
   const start = (path: string) => {
@@ -22,14 +28,7 @@ export function FirstUse({ projects, onImport }: { projects?: Schemas["ProjectLi
   );
   return (
     <>
-      <div>
-        <h2 className="font-semibold text-xl tracking-tight">Welcome to Drover</h2>
-        <p className="mt-1 text-base text-muted">
-          Give an agent a task, and walk away. Each thread works on a branch of its own, and whatever needs you shows up
-          here.
-        </p>
-      </div>
-      <AgentList />
+      <AgentList onLooked={onLooked} />
       {found.length > 0 && (
         <Section title="Projects" actions={importer}>
           <Rows>

@@ -7,8 +7,9 @@ import { api, byId, ok } from "../api/client";
 import type { Request, ThreadSummary } from "../api/types";
 import { NewThread } from "../composer/NewThread";
 import { Unsent } from "../composer/Unsent";
-import { count } from "../lib/format";
+import { count, unmarked } from "../lib/format";
 import { usePhone, useTouch } from "../lib/media";
+import { useConnection } from "../live/feed";
 import { agents, useCanWrite } from "../live/me";
 import { requests, threads, useThreads } from "../live/threads";
 import { useRead } from "../live/useRead";
@@ -29,13 +30,13 @@ const ImportDialog = lazily(async () => (await import("./ImportDialog")).ImportD
 /** Only so many rows read their thread, for the line that says how it ended. */
 const mostDetailed = 12;
 
-const useProjects = () => useRead(useCanWrite() ? "projects" : null, () => ok(api.GET("/projects"))).data;
+const useProjects = () => useRead(useCanWrite() ? "projects" : null, () => ok(api.GET("/projects")));
 
 function Finished({ thread, detailed }: { thread: ThreadSummary; detailed: boolean }) {
   const { data } = useRead(detailed ? `${thread.id} ${thread.updatedAt}` : null, () =>
     ok(api.GET("/threads/{id}", byId(thread.id))),
   );
-  const said = data?.runs.at(-1)?.error ?? data?.result.slice(0, 400).replace(/[*`#]/g, "") ?? null;
+  const said = data?.runs.at(-1)?.error ?? unmarked(data?.result.slice(0, 400) ?? "").split("\n\n")[0];
   return <ThreadRow thread={thread} detail={detailed ? said : undefined} />;
 }
 
@@ -136,9 +137,10 @@ function Overview({ all, asked }: { all: ThreadSummary[]; asked: Request[] }) {
 
 export function Home() {
   const phone = usePhone();
+  const offline = useConnection() === "offline";
   const touch = useTouch();
   const canWrite = useCanWrite();
-  const projects = useProjects();
+  const { data: projects, reload } = useProjects();
   const { value: known } = threads.use();
   const { value: asked } = requests.use();
   const noAgent = agents.use((all) => all?.every((agent) => agent.problem));
@@ -156,13 +158,28 @@ export function Home() {
       {status?.problems?.map((problem) => (
         <Note key={problem}>{problem}</Note>
       ))}
-      {canWrite && !phone && (
+      {canWrite && known?.size === 0 && (
+        <div className="md:mt-6">
+          <h2 className="font-semibold text-xl tracking-tight">Welcome to Drover</h2>
+          <p className="mt-1 text-base text-muted">
+            Give an agent a task, and walk away. Whatever needs you will show up here.
+          </p>
+          {phone && (
+            <Button variant="primary" onClick={() => navigate("/new")} className="mt-4">
+              Start a thread
+            </Button>
+          )}
+        </div>
+      )}
+      {canWrite && (known || offline) && !phone && (
         <div className="-mb-2">
           <NewThread projects={projects} focused={!touch} />
         </div>
       )}
       <Unsent />
-      {canWrite && known && (known.size === 0 || noAgent) && <FirstUse projects={projects} onImport={startImport} />}
+      {canWrite && known && (known.size === 0 || noAgent) && (
+        <FirstUse projects={projects} onImport={startImport} onLooked={reload} />
+      )}
       {known && asked && known.size > 0 && <Overview all={[...known.values()].sort(newestFirst)} asked={asked} />}
       {importing && <ImportDialog onClose={() => setImporting(false)} />}
     </Page>
@@ -184,8 +201,9 @@ export function NewPage() {
         <h1 className="font-semibold text-lg">New thread</h1>
       </Header>
       <div className="flex min-h-0 flex-1 flex-col justify-end gap-2 p-2 pb-[max(0.5rem,env(safe-area-inset-bottom))]">
+        <p className="m-auto min-h-0 overflow-hidden font-semibold text-xl tracking-tight">What should be done?</p>
         <Unsent />
-        <NewThread projects={useProjects()} focused />
+        <NewThread projects={useProjects().data} focused />
       </div>
     </>
   );

@@ -11,7 +11,7 @@ export const baseName = (path: string) => path.split("/").findLast(Boolean) ?? p
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export function duration(ms: number) {
-  const s = Math.max(0, Math.round(ms / 1000));
+  const s = Math.max(1, Math.round(ms / 1000));
   if (s < 60) return `${s}s`;
   return s < 3600 ? `${Math.floor(s / 60)}m ${s % 60}s` : `${Math.floor(s / 3600)}h ${Math.floor(s / 60) % 60}m`;
 }
@@ -28,3 +28,6 @@ export const moment = (time: string) => new Date(time).toLocaleString([], { date
 /** Writes a path below the user's home with a tilde. */
 export const shortPath = (path: string, home?: string) =>
   home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+
+/** Markdown without its commonest marks, for a preview of one line. */
+export const unmarked = (text: string) => text.replace(/\*\*|`|^#+ |\|(-+\|)+/gm, "");

@@ -1,5 +1,5 @@
 import { create } from "zustand";
-import { ApiError, api, ok, socketUrl } from "../api/client";
+import { ApiError, abandonCalls, api, ok, socketUrl } from "../api/client";
 import type { LogEvent } from "../api/types";
 
 export type Connection = "connecting" | "live" | "offline" | "signedOut";
@@ -25,7 +25,7 @@ const followers = new Set<Follower>();
 let seq: number | undefined;
 let socket: WebSocket | undefined;
 let timer: number | undefined;
-let checking = false;
+let checking: AbortController | undefined;
 let failures = 0;
 let timedOut = false;
 let waiting: LogEvent[] = [];
@@ -83,15 +83,14 @@ function dial() {
 const retry = () => checkIn(Math.min(100 * 2 ** failures++, 3000));
 
 /** Brings seq to the end of the log, and reports whether the socket had missed anything. */
-async function catchUp() {
-  const signal = AbortSignal.timeout(answerMs);
+async function catchUp(signal: AbortSignal) {
   // On a link too slow for the events that were missed, asking for them again would never end.
   if (seq !== undefined && !timedOut) {
     try {
       const page = await ok(api.GET("/log", { params: { query: { after: seq, limit: mostEvents } }, signal }));
       if (!page.more) return deliver(page.events as LogEvent[]);
     } catch (error) {
-      timedOut = signal.aborted;
+      timedOut = signal.reason === "late";
       if (!(error instanceof ApiError && error.status === 410)) throw error;
     }
   }
@@ -102,24 +101,28 @@ async function catchUp() {
   return true;
 }
 
-/** Makes sure that the page is up to date and the socket alive. */
+/** Makes sure that the page is up to date and the socket alive. It replaces a check that is under way. */
 export async function check() {
-  if (checking) return;
-  checking = true;
+  checking?.abort();
+  const mine = new AbortController();
+  checking = mine;
+  clearTimeout(timer);
+  const limit = setTimeout(() => mine.abort("late"), answerMs);
   try {
-    if ((await catchUp()) || socket?.readyState !== WebSocket.OPEN) dial();
+    if ((await catchUp(mine.signal)) || socket?.readyState !== WebSocket.OPEN) dial();
     else failures = 0;
     useConnection.setState("live", true);
     checkIn(quietMs);
   } catch (error) {
+    if (checking !== mine) return;
     hangUp();
-    useConnection.setState(
-      error instanceof ApiError && [401, 429].includes(error.status) ? "signedOut" : "offline",
-      true,
-    );
-    retry();
+    abandonCalls();
+    const refused = error instanceof ApiError && [401, 429].includes(error.status);
+    useConnection.setState(refused ? "signedOut" : "offline", true);
+    // Wrong sign-ins count against an address, so a page that is signed out waits until it is looked at again.
+    if (!refused) retry();
   } finally {
-    checking = false;
+    clearTimeout(limit);
   }
 }
 
@@ -127,8 +130,7 @@ export async function check() {
 export const onReconnect = (act: () => void) => useConnection.subscribe((now) => now === "live" && act());
 
 export function startFeed() {
-  addEventListener("online", check);
-  addEventListener("offline", check);
+  for (const type of ["online", "offline", "focus"]) addEventListener(type, check);
   document.addEventListener("visibilitychange", () => document.hidden || check());
   void check();
 }

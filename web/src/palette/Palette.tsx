@@ -5,7 +5,7 @@ import { navigate } from "wouter/use-browser-location";
 import { KeyHint } from "../actions/KeyHint";
 import { currentActions, runAction } from "../actions/registry";
 import { api, ok } from "../api/client";
-import { baseName } from "../lib/format";
+import { baseName, unmarked } from "../lib/format";
 import { useThreads } from "../live/threads";
 import { useRead } from "../live/useRead";
 import { StatusIcon } from "../thread/StatusIcon";
@@ -28,6 +28,18 @@ function useMatches(query: string) {
   const fresh = q === query;
   return { matches: (fresh && data?.matches) || [], pending: query.length > 1 && !(fresh && (data || error)) };
 }
+
+/** Sets off the words of a text that start with one that was typed. */
+const marked = (text: string, words: string[]) =>
+  text.split(/([\p{L}\p{N}]+)/u).map((part, i) =>
+    words.some((word) => part.toLowerCase().startsWith(word)) ? (
+      <b key={i} className="font-semibold text-fg">
+        {part}
+      </b>
+    ) : (
+      part
+    ),
+  );
 
 export function Palette({ onClose }: { onClose(): void }) {
   const [typed, setTyped] = useState("");
@@ -124,7 +136,7 @@ export function Palette({ onClose }: { onClose(): void }) {
                 >
                   <TextSearch className="text-faint" />
                   <span className="min-w-0 flex-1">
-                    <span className="block truncate">{excerpt}</span>
+                    <span className="block truncate text-muted">{marked(unmarked(excerpt), words)}</span>
                     <span className="block truncate text-faint text-xs">{title}</span>
                   </span>
                   <Age time={at} />

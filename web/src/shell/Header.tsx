@@ -37,7 +37,7 @@ export function Page({ title, actions, children }: PageProps) {
     <>
       <Header>
         <h1 className="flex-1 font-medium max-md:font-semibold max-md:text-lg">{title}</h1>
-        {actions}
+        <div className="max-md:mr-3">{actions}</div>
       </Header>
       <div
         tabIndex={0}

@@ -1,4 +1,4 @@
-import { Archive, CirclePause, Clock, Cog, Square } from "lucide-react";
+import { Archive, CirclePause, Clock, Cog } from "lucide-react";
 import { Link } from "wouter";
 import { api, ok } from "../api/client";
 import type { Schemas, Thread } from "../api/types";
@@ -100,7 +100,7 @@ function Work({ thread, canWrite }: { thread: Thread; canWrite: boolean }) {
   return (
     <ul
       aria-label="Under way"
-      className="max-h-44 shrink-0 divide-y overflow-y-auto rounded-xl border bg-sunken empty:hidden"
+      className="max-h-46 shrink-0 divide-y overflow-y-auto rounded-xl border bg-sunken empty:hidden"
     >
       {operation && operation !== "prepare" && (
         <li className="dock-line">
@@ -111,7 +111,7 @@ function Work({ thread, canWrite }: { thread: Thread; canWrite: boolean }) {
       {proof && thread.status === "idle" && !operation && place?.tab !== "proof" && (
         <li className="dock-line pl-2!">
           <Verdict proof={proof} />
-          <span className="flex-1 truncate text-muted">{proof.line}</span>
+          <span className="flex-1 truncate text-muted">{proof.line.replace(/^[A-Z]+: /, "")}</span>
           <Button variant="ghost" onClick={() => go({ tab: "proof" })}>
             {thread.contest ? "Compare attempts" : "See the proof"}
           </Button>
@@ -124,13 +124,9 @@ function Work({ thread, canWrite }: { thread: Thread; canWrite: boolean }) {
           <span className="shrink-0 text-faint">{capital(job.kind)}</span>
           <span className="flex-1 truncate">{job.title}</span>
           {canWrite && (
-            <Button
-              variant="ghost"
-              icon={Square}
-              label={`Stop the job ${job.title}`}
-              onClick={() => stopJob(job.id)}
-              className="[&>svg]:size-3"
-            />
+            <Button variant="ghost" aria-label={`Stop the job ${job.title}`} onClick={() => stopJob(job.id)}>
+              Stop
+            </Button>
           )}
         </li>
       ))}

@@ -26,7 +26,7 @@ export function Meter({ thread: { context, spend } }: { thread: Thread }) {
               />
             </svg>
           )}
-          {percent === undefined ? compact(context.usedTokens) : `${percent}%`}
+          {percent === undefined ? `${compact(context.usedTokens)} tokens` : `${percent}%`}
         </span>
       )}
       {cost > 0 && <span title="What the agents reported, tasks included">{dollars(cost)}</span>}

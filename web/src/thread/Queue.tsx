@@ -39,8 +39,8 @@ export function Queue({ thread, canWrite }: { thread: Thread; canWrite: boolean 
     <>
       {thread.inbox.map((message, place) => (
         <li key={message.id} className="dock-line">
-          <ListEnd role="img" aria-label="Queued" className="size-3.5 text-faint" />
-          {message.origin !== "user" && <span className="shrink-0 text-faint">{senders[message.origin]}</span>}
+          <ListEnd className="size-3.5 text-faint" />
+          <span className="shrink-0 text-faint">{senders[message.origin] ?? "Queued"}</span>
           <span className="flex-1 truncate">{message.text.slice(0, 300) || message.attachments?.[0]?.name}</span>
           {canWrite && message.origin === "user" && (
             <span className="flex [&_svg]:size-3.5">

@@ -11,6 +11,7 @@ import { Diff, diffLines } from "../timeline/Diff";
 import { Scrolling } from "../timeline/Step";
 import { Button } from "../ui/Button";
 import { attempt } from "../ui/toast";
+import { StatusIcon } from "./StatusIcon";
 
 const wishes: Record<string, string> = {
   command: "Run this command?",
@@ -155,8 +156,8 @@ export function RequestCard({ request, first, source, planShown }: Props) {
       }}
       className="@container flex min-h-0 shrink-0 flex-col gap-2.5 rounded-xl border border-edge bg-raised p-3 shadow-card"
     >
-      <div className="flex flex-wrap items-center gap-x-2">
-        <span className="mx-1 size-1.5 rounded-full bg-warn ring-3 ring-warn/20" />
+      <div className="flex flex-wrap items-center gap-x-2.5">
+        <StatusIcon standing="blocked" />
         <span className="flex-auto font-medium">{headingOf(request)}</span>
         {source}
       </div>
@@ -169,7 +170,16 @@ export function RequestCard({ request, first, source, planShown }: Props) {
           <Markdown text={request.detail ?? ""} />
         </div>
       )}
-      {request.reason && <p className="text-muted wrap-anywhere">{request.reason}</p>}
+      {(request.reason || always.length > 0) && (
+        <p className="text-faint text-xs wrap-anywhere">
+          {request.reason}{" "}
+          {always.length > 0 && (
+            <>
+              “Always” allows <span className="font-mono text-muted">{always.join(", ")}</span> in this project.
+            </>
+          )}
+        </p>
+      )}
       {questions.map((question, i) => (
         <Question
           key={i}
@@ -196,7 +206,7 @@ export function RequestCard({ request, first, source, planShown }: Props) {
                 placeholder={kind === "plan" ? "Or say what to change" : "Or say what to do instead"}
                 value={reason}
                 onChange={({ target }) => setReplies(target.value ? [{ picked: [], text: target.value }] : undefined)}
-                className="h-7 min-w-0 grow basis-40 rounded-md px-1.5 max-md:h-9 max-md:basis-full max-md:text-lg"
+                className="field min-w-0 grow basis-40 border-line max-md:basis-full md:h-7 md:min-h-0"
               />
               <Button disabled={busy} onClick={deny}>
                 {no}
@@ -214,11 +224,6 @@ export function RequestCard({ request, first, source, planShown }: Props) {
             </>
           )}
         </div>
-      )}
-      {canWrite && always.length > 0 && (
-        <p className="-mt-1 text-right text-faint text-xs wrap-anywhere">
-          Always allows <span className="font-mono">{always.join(", ")}</span> in this project.
-        </p>
       )}
     </form>
   );

@@ -48,7 +48,9 @@ export function RunEnd({ run, doing, showChanges }: Props) {
         ) : (
           <>
             {doing === "Working" && <Spinner className="size-3.5 text-accent" />}
-            {doing} · <Elapsed since={run.startedAt} />
+            <span>
+              {doing} · <Elapsed since={run.startedAt} />
+            </span>
           </>
         )}
       </div>

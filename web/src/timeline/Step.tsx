@@ -109,7 +109,7 @@ export function Tool({ item, open, toggle }: Foldable) {
   return (
     <>
       <Line icon={icon} open={open || live} toggle={toggle} status={item.status}>
-        <span className="truncate font-mono text-muted text-xs group-hover:text-fg">
+        <span className={cx("truncate text-muted group-hover:text-fg", item.action !== "other" && "font-mono text-xs")}>
           {item.title || item.tool || item.kind}
         </span>
       </Line>

@@ -92,12 +92,14 @@ export function summarize(steps: Item[]) {
   const calls = steps.filter((step) => step.kind === "tool");
   const of = (action: string) => calls.filter((call) => call.action === action).length;
   const [read, ran, fetched] = [of("read"), of("command"), of("fetch")];
-  const other = calls.length - read - ran - fetched;
+  const delegated = calls.filter((call) => call.tool?.endsWith("delegate_task")).length;
+  const other = calls.length - read - ran - fetched - delegated;
   const parts = [
     calls.length < steps.length && "thought",
     read && `read ${count(read, "file")}`,
     ran && `ran ${count(ran, "command")}`,
     fetched && `fetched ${count(fetched, "page")}`,
+    delegated && `delegated ${count(delegated, "task")}`,
     other && `used ${count(other, "tool")}`,
   ];
   return capital(parts.filter(Boolean).join(", "));

@@ -13,7 +13,7 @@ export function useEnd(scroller: RefObject<HTMLElement | null>, startAtEnd: bool
     let lastTop = box.scrollTop;
     const distance = () => box.scrollHeight - box.scrollTop - box.clientHeight;
     const scrolled = () => {
-      if (distance() < 2 || (distance() < nearPx && box.scrollTop > lastTop)) following.current = true;
+      if (distance() < nearPx && box.scrollTop > lastTop) following.current = true;
       else if (box.scrollTop < lastTop && distance() >= nearPx && touched) following.current = false;
       lastTop = box.scrollTop;
       setAway(!following.current && distance() > nearPx);
@@ -25,6 +25,7 @@ export function useEnd(scroller: RefObject<HTMLElement | null>, startAtEnd: bool
       if (event instanceof WheelEvent && event.deltaY < 0 && box.scrollTop > 0) following.current = false;
     };
     const observer = new ResizeObserver(() => {
+      if (distance() < 2) following.current = true;
       if (following.current) box.scrollTop = box.scrollHeight;
       scrolled();
     });
@@ -32,7 +33,8 @@ export function useEnd(scroller: RefObject<HTMLElement | null>, startAtEnd: bool
     const stop = new AbortController();
     const options = { passive: true, signal: stop.signal };
     box.addEventListener("scroll", scrolled, options);
-    for (const type of ["wheel", "touchstart", "pointerdown", "keydown"]) box.addEventListener(type, touch, options);
+    for (const type of ["wheel", "touchstart", "pointerdown", "keydown", "focusin"])
+      box.addEventListener(type, touch, options);
     return () => {
       observer.disconnect();
       stop.abort();
