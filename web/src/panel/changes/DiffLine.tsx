@@ -1,0 +1,65 @@
+import { Plus } from "lucide-react";
+import { type MouseEvent, memo } from "react";
+import { cx } from "../../lib/cx";
+import { Code } from "../Code";
+import { marked, tokensOf } from "../source";
+import { editsOf, type Line } from "./patch";
+
+const grounds = { "+": "bg-ok-soft", "-": "bg-bad-soft", " ": "" };
+const edits = { "+": "bg-ok/20", "-": "bg-bad/20", " ": "" };
+
+interface Props {
+  line?: Line;
+  /** Which numbers it shows. */
+  side: "old" | "new" | "both";
+  selected?: boolean;
+  /** Begins a comment. Absent where none can be written. */
+  onPick?(line: Line, event: MouseEvent): void;
+}
+
+/** A line of a unified diff, or half of a split one. */
+export const DiffLine = memo(({ line, side, selected, onPick }: Props) => {
+  if (!line) return <div className="min-w-0 flex-1 bg-sunken not-first:border-l" />;
+  const { sign, other } = line;
+  const gutter = "flex shrink-0 select-none items-start text-right text-faint tabular-nums *:w-(--digits)";
+  const numbers = (
+    <>
+      {side === "both" && <span className="max-md:hidden">{line.old}</span>}
+      <span className={cx(side === "both" && sign === "-" && "md:invisible")}>
+        {side === "old" ? line.old : (line.new ?? line.old)}
+      </span>
+    </>
+  );
+  const ending = line.unended ? "No newline at the end" : other?.text === line.text && line.crlf && "CRLF";
+  return (
+    // biome-ignore lint/a11y: a number is too small for a thumb, so the whole line takes a tap; the list has the keys
+    <div
+      data-sign={sign}
+      onClick={(event) => onPick?.(line, event)}
+      className={cx(
+        "group/line relative flex min-w-0 flex-1 not-first:border-l",
+        selected ? "bg-accent-soft shadow-[inset_2px_0_var(--color-accent)]" : grounds[sign],
+      )}
+    >
+      {onPick ? (
+        <button
+          type="button"
+          tabIndex={-1}
+          data-gutter
+          aria-label={`Comment on ${sign === "-" ? `old line ${line.old}` : `line ${line.new}`}`}
+          className={cx(gutter, "relative cursor-pointer outline-none")}
+        >
+          {numbers}
+          <i className="absolute top-0.5 left-full ml-0.5 hidden size-4! rounded bg-accent-fill p-px text-on-accent group-hover/line:block">
+            <Plus className="size-3.5 stroke-2" />
+          </i>
+        </button>
+      ) : (
+        <span className={gutter}>{numbers}</span>
+      )}
+      <span className={cx("w-5 shrink-0 select-none text-center", sign === "+" ? "text-ok" : "text-bad")}>{sign}</span>
+      <Code tokens={marked(tokensOf(line), editsOf(line), edits[sign])} />
+      {ending && <span className="max-w-1/3 select-none pr-3 font-sans text-faint">{ending}</span>}
+    </div>
+  );
+});

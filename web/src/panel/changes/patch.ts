@@ -1,0 +1,91 @@
+import { diffWordsWithSpace } from "diff";
+import { type Range, type SourceLine, source } from "../source";
+
+export interface Line extends SourceLine {
+  sign: "+" | "-" | " ";
+  /** Its numbers before and after. A line that was added or removed has only one. */
+  old?: number;
+  new?: number;
+  /** The line that it replaces, or that replaces it. */
+  other?: Line;
+  crlf?: boolean;
+  /** The file ends here, with no newline. */
+  unended?: boolean;
+}
+
+export interface Hunk {
+  /** Git's guess at the function. */
+  heading: string;
+  /** How many unchanged lines are left out before it. */
+  skipped: number;
+  lines: Line[];
+}
+
+export interface Patch {
+  /** The ids of both contents, so it differs whenever the change does. */
+  version: string;
+  modes?: [old: string, new: string];
+  hunks: Hunk[];
+}
+
+/** Reads one file's patch, or the start of it. */
+export function parsePatch(text: string, language: string): Patch {
+  const patch: Patch = { version: "", hunks: [] };
+  let hunk: Hunk | undefined;
+  let [old, now, before, after] = [1, 1, source(language), source(language)];
+  let unpaired: Line[] = [];
+  // What follows the last newline is empty, or the part of a line at which a page ended.
+  for (const raw of text.split("\n").slice(0, -1)) {
+    const sign = raw[0] ?? " "; // diff.suppressBlankEmpty leaves an empty line bare
+    const start = sign === "@" && /^@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)/.exec(raw);
+    if (start) {
+      hunk = { heading: start[3] ?? "", skipped: Math.max(0, Number(start[1]) - old), lines: [] };
+      patch.hunks.push(hunk);
+      [old, now, before, after, unpaired] = [
+        Number(start[1]),
+        Number(start[2]),
+        source(language),
+        source(language),
+        [],
+      ];
+    } else if (hunk && (sign === "+" || sign === "-" || sign === " ")) {
+      const crlf = raw.endsWith("\r");
+      const code = raw.slice(1, crlf ? -1 : undefined);
+      if (sign === " ") before(code);
+      const line: Line = { ...(sign === "-" ? before : after)(code), sign, crlf };
+      if (sign !== "+") line.old = old++;
+      if (sign !== "-") line.new = now++;
+      if (sign === " ") unpaired = [];
+      if (sign === "-") unpaired.push(line);
+      if (sign === "+") line.other = unpaired.shift();
+      if (line.other) line.other.other = line;
+      hunk.lines.push(line);
+    } else if (hunk && sign === "\\") {
+      Object.assign(hunk.lines.at(-1) ?? {}, { unended: true });
+    } else {
+      hunk = undefined; // a file that becomes a symlink has a second header
+      const [, from, to] = /^index (\w{4,7})\w*\.\.(\w{4,7})/.exec(raw) ?? [];
+      const [, side, mode] = /^(old|new) mode (\d+)/.exec(raw) ?? [];
+      patch.version += from ? `${from}..${to}` : (mode ?? "");
+      if (mode) patch.modes = side === "old" ? [mode, mode] : [patch.modes?.[0] ?? mode, mode];
+    }
+  }
+  return patch;
+}
+
+/** The words in which a line differs from its other. A line that has little in common with it has none. */
+export function editsOf({ text, sign, other }: Line): Range[] {
+  if (!other || text.length + other.text.length > 1000) return [];
+  const [from, to] = sign === "-" ? [text, other.text] : [other.text, text];
+  const ranges: Range[] = [];
+  let [at, same] = [0, 0];
+  for (const { value, added, removed } of diffWordsWithSpace(from, to, { maxEditLength: 40 }) ?? []) {
+    if (sign === "-" ? added : removed) continue;
+    const last = ranges.at(-1);
+    if (!added && !removed) same += value.trim().length;
+    else if (last && !text.slice(last[1], at).trim()) last[1] = at + value.length;
+    else ranges.push([at, at + value.length]);
+    at += value.length;
+  }
+  return same * 3 >= Math.max(from.trim().length, to.trim().length) ? ranges : [];
+}
