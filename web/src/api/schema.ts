@@ -432,6 +432,93 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/schedules": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the schedules */
+        get: operations["listSchedules"];
+        put?: never;
+        /** Make a schedule; only this reply has a webhook's secret */
+        post: operations["addSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/schedules/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read a schedule with its history */
+        get: operations["getSchedule"];
+        put?: never;
+        post?: never;
+        /** Delete a schedule and its history; its threads stay */
+        delete: operations["removeSchedule"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/schedules/{id}/pause": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Keep a schedule from starting work */
+        post: operations["pauseSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/schedules/{id}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let a schedule go on */
+        post: operations["resumeSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/schedules/{id}/run": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Start a schedule's work now */
+        post: operations["runSchedule"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/search": {
         parameters: {
             query?: never;
@@ -1608,6 +1695,49 @@ export interface components {
             /** @description Wake the thread on a failed check or a review comment */
             watch?: boolean;
         };
+        NewSchedule: {
+            agent?: string;
+            /** @description One time: 09:00, 2030-01-31 09:00, RFC 3339, or a delay such as 2h. It reads back in RFC 3339 */
+            at?: string;
+            attachments?: components["schemas"]["Attachment"][];
+            /** @description The ref that each worktree starts from; by default HEAD */
+            base?: string;
+            /** @description Takes effect at once. An empty one removes the budget */
+            budget?: components["schemas"]["Budget"];
+            /** @description Five fields, or a name such as @daily */
+            cron?: string;
+            /** @description The folder that each new thread is for */
+            cwd?: string;
+            /** @description An interval such as 30m, 6h or 1d, counted from when the schedule was made */
+            every?: string;
+            /** @description Work in cwd itself, not in a new worktree */
+            here?: boolean;
+            /** @enum {string} */
+            mode?: "plan" | "ask" | "edits" | "full";
+            /** @description Empty goes back to the agent's own default */
+            model?: string;
+            /** @description By option id. An empty value clears the option */
+            options?: {
+                [key: string]: string;
+            };
+            /** @description Settle only after a proof of the thread's change */
+            prove?: boolean;
+            /** @description Join the open run, if there is one, instead of waiting for it */
+            steer?: boolean;
+            text?: string;
+            /** @description The thread that gets each message */
+            threadId?: string;
+            /** @description For cron and at, as in Europe/Berlin; by default the hub's */
+            timeZone?: string;
+            /** @description Stop the thread once a slot's work has taken this long, as in 20m */
+            timeout?: string;
+            /** @description Of the schedule and its new threads; by default from the prompt */
+            title?: string;
+            /** @description Deny what would ask, and go on */
+            unattended?: boolean;
+            /** @description Each signed delivery to the schedule's url */
+            webhook?: boolean;
+        };
         NewTerminal: {
             /**
              * Format: int64
@@ -1951,6 +2081,70 @@ export interface components {
             next?: number;
             runs: components["schemas"]["Run"][];
         };
+        Schedule: {
+            agent?: string;
+            /** @description One time: 09:00, 2030-01-31 09:00, RFC 3339, or a delay such as 2h. It reads back in RFC 3339 */
+            at?: string;
+            attachments?: components["schemas"]["Attachment"][];
+            /** @description The ref that each worktree starts from; by default HEAD */
+            base?: string;
+            /** @description Takes effect at once. An empty one removes the budget */
+            budget?: components["schemas"]["Budget"];
+            /** Format: date-time */
+            createdAt: string;
+            /** @description The thread whose agent made it; absent for a person's */
+            createdBy?: string;
+            /** @description Five fields, or a name such as @daily */
+            cron?: string;
+            /** @description The folder that each new thread is for */
+            cwd?: string;
+            /** @description An interval such as 30m, 6h or 1d, counted from when the schedule was made */
+            every?: string;
+            /** @description Work in cwd itself, not in a new worktree */
+            here?: boolean;
+            /** @description Newest first. In a list, the newest five */
+            history: components["schemas"]["Slot"][];
+            id: string;
+            /** @enum {string} */
+            mode?: "plan" | "ask" | "edits" | "full";
+            /** @description Empty goes back to the agent's own default */
+            model?: string;
+            /**
+             * Format: date-time
+             * @description Absent for a webhook, while it is paused, and when no slot is left
+             */
+            next?: string;
+            /** @description By option id. An empty value clears the option */
+            options?: {
+                [key: string]: string;
+            };
+            /** @enum {string} */
+            pausedBy?: "person" | "agent" | "drover";
+            /** @description Settle only after a proof of the thread's change */
+            prove?: boolean;
+            /** @description What signs them. Only the reply that creates the schedule has it */
+            secret?: string;
+            /** @description Join the open run, if there is one, instead of waiting for it */
+            steer?: boolean;
+            text?: string;
+            /** @description The thread that gets each message */
+            threadId?: string;
+            /** @description For cron and at, as in Europe/Berlin; by default the hub's */
+            timeZone?: string;
+            /** @description Stop the thread once a slot's work has taken this long, as in 20m */
+            timeout?: string;
+            /** @description Of the schedule and its new threads; by default from the prompt */
+            title?: string;
+            /** @description Deny what would ask, and go on */
+            unattended?: boolean;
+            /** @description Where a webhook's deliveries go */
+            url?: string;
+            /** @description Each signed delivery to the schedule's url */
+            webhook?: boolean;
+        };
+        ScheduleList: {
+            schedules: components["schemas"]["Schedule"][];
+        };
         Script: {
             command: string;
             name: string;
@@ -1962,6 +2156,34 @@ export interface components {
              * @description Pass as before to get older ones
              */
             next?: number;
+        };
+        Slot: {
+            /**
+             * Format: date-time
+             * @description When it was due
+             */
+            at: string;
+            /** @enum {string} */
+            cause: "time" | "webhook" | "person";
+            /**
+             * Format: int64
+             * @description How many skipped or missed slots it stands for, from this one on
+             */
+            count?: number;
+            /** Format: date-time */
+            endedAt?: string;
+            /** @description Unique within its schedule */
+            id: string;
+            messageId?: string;
+            /** @description Why it has that status */
+            note?: string;
+            /** @description The start of the answer, which outlasts the thread */
+            result?: string;
+            /** Format: date-time */
+            startedAt?: string;
+            /** @enum {string} */
+            status: "queued" | "running" | "waiting" | "blocked" | "completed" | "empty" | "failed" | "interrupted" | "skipped" | "missed";
+            threadId?: string;
         };
         Spend: {
             /** @description All the threads below this one */
@@ -3306,6 +3528,234 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listSchedules: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ScheduleList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    addSchedule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewSchedule"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    getSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    removeSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    pauseSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    resumeSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    runSchedule: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description The command's id. A retry with it gets the first result */
+                "Idempotency-Key"?: string;
+            };
+            path: {
+                /** @description An id, or a unique prefix of one */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Slot"];
                 };
             };
             /** @description Error */

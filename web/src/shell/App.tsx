@@ -23,6 +23,7 @@ import { flatten, projectTree } from "./tree";
 
 const Palette = lazily(async () => (await import("../palette/Palette")).Palette);
 const Usage = lazily(async () => (await import("../usage/Usage")).Usage);
+const Schedules = lazily(async () => (await import("../schedules/Schedules")).Schedules);
 const Settings = lazily(async () => (await import("../settings/Settings")).Settings);
 const AllThreads = lazily(async () => (await import("../home/AllThreads")).AllThreads);
 
@@ -115,6 +116,7 @@ export function App() {
             <Route path="/">{() => <Home />}</Route>
             <Route path="/t/:id">{({ id }) => <ThreadPage id={id} />}</Route>
             <Route path="/threads">{() => <AllThreads />}</Route>
+            <Route path="/schedules/:id?">{({ id }) => <Schedules id={id} />}</Route>
             <Route path="/usage">{() => <Usage />}</Route>
             <Route path="/settings">{() => <Settings />}</Route>
             {phone && <Route path="/new">{() => <NewPage />}</Route>}
