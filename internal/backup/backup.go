@@ -22,7 +22,7 @@ const database = "drover.db"
 
 // leftOut is what belongs to running processes, and what would let the holder of a backup in.
 var leftOut = []string{
-	database + "*", "*.lock", "logs", "backup-*", "*token", "devices*",
+	database + "*", "*.lock", "logs", "backup-*", "*token", "devices*", "push-keys.json", "tunnel",
 	"runner/facts", "runner/processes", "runner/tokens", "runner/indexes",
 }
 
@@ -95,7 +95,8 @@ func add(archive *tar.Writer, name, source string) error {
 }
 
 // Restore makes a home from an archive that Write wrote. The home must be missing or empty, and stays so on an error.
-func Restore(r io.Reader, h home.Home) error {
+// Hold is given the files before they become the home, so that no hub ever sees them without what it does.
+func Restore(r io.Reader, h home.Home, hold func(home.Home) error) error {
 	if entries, _ := os.ReadDir(string(h)); len(entries) > 0 {
 		return fmt.Errorf("%s is not empty, and a restore overwrites nothing; run `drover down`, move it away, and try again", h)
 	}
@@ -109,6 +110,9 @@ func Restore(r io.Reader, h home.Home) error {
 	defer os.RemoveAll(dir)
 	if err := unpack(r, dir); err != nil {
 		return fmt.Errorf("this is not a whole backup of Drover's, so nothing was restored: %w", err)
+	}
+	if err := hold(home.Home(dir)); err != nil {
+		return fmt.Errorf("nothing was restored: %w", err)
 	}
 	_ = os.Remove(string(h)) // it is empty, if it is there
 	return os.Rename(dir, string(h))

@@ -72,7 +72,7 @@ func (a *app) root() *cobra.Command {
 		Example: `  drover demo                          # a tour that needs no account
   drover run "fix the failing test"    # a new thread for this folder
   drover send 3fa8 "now add a test"    # its next message
-  drover diff 3fa8 | git apply         # take its changes`,
+  drover merge 3fa8                    # take its changes`,
 		Version:       api.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -91,8 +91,12 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Work:", a.runCommand(), a.sendCommand(), a.waitCommand(), a.answerCommand(), a.stopCommand(), a.resumeCommand(),
 		a.importCommand(), a.scriptCommand())
-	group("Look:", a.openCommand(), a.lsCommand(), a.showCommand(), a.diffCommand(), a.eventsCommand(), a.usageCommand(), a.agentsCommand())
-	group("From elsewhere:", a.pairCommand(), a.devicesCommand(), a.serviceCommand())
+	group("Prove:", a.proveCommand(), a.auditCommand(), a.initCommand(), a.trustCommand())
+	group("Land:", a.reviewCommand(), a.revertCommand(), a.forkCommand(), a.mergeCommand(), a.prCommand())
+	group("Keep:", a.renameCommand(), a.archiveCommand(), a.unarchiveCommand(), a.rmCommand(), a.exportCommand(), a.backupCommand())
+	group("Look:", a.openCommand(), a.lsCommand(), a.showCommand(), a.diffCommand(), a.searchCommand(),
+		a.eventsCommand(), a.usageCommand(), a.agentsCommand())
+	group("From elsewhere:", a.scheduleCommand(), a.pairCommand(), a.devicesCommand(), a.serviceCommand())
 	group("The hub:", a.statusCommand(), a.doctorCommand(), a.upCommand(), a.restartCommand(), a.downCommand(),
 		a.serveCommand(), a.tokenCommand(), a.mcpCommand())
 	root.AddCommand(a.demoCommand(), a.stubCommand(), a.versionCommand(), a.runnerCommand())

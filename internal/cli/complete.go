@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,9 +33,29 @@ func (a *app) suggest(list func(ctx context.Context, hub *api.Client, offer func
 }
 
 func (a *app) completeThreads(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.suggestThreads(args, api.ThreadQuery{All: true})
+}
+
+func (a *app) completeArchived(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.suggestThreads(args, api.ThreadQuery{All: true, Archived: true})
+}
+
+func (a *app) completeRuns(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.suggest(func(ctx context.Context, hub *api.Client, offer func(string, string)) {
+		if len(args) > 0 {
+			thread, _ := hub.Thread(ctx, args[0])
+			offer("0", "before the first run")
+			for _, run := range thread.Runs {
+				offer(strconv.Itoa(run.N), string(run.Status)+": "+run.Result)
+			}
+		}
+	})
+}
+
+func (a *app) suggestThreads(args []string, query api.ThreadQuery) ([]string, cobra.ShellCompDirective) {
 	return a.suggest(func(ctx context.Context, hub *api.Client, offer func(string, string)) {
 		if len(args) == 0 {
-			page, _ := hub.Threads(ctx, api.ThreadQuery{All: true})
+			page, _ := hub.Threads(ctx, query)
 			for _, thread := range page.Threads {
 				offer(thread.ID, thread.Title)
 			}

@@ -19,6 +19,7 @@ func (a *app) lsCommand() *cobra.Command {
 	var query api.ThreadQuery
 	limit := cmd.Flags().IntP("limit", "n", 50, "list at most `N` threads; 0 lists all")
 	cmd.Flags().BoolVarP(&query.All, "all", "a", false, "list the children of threads too")
+	cmd.Flags().BoolVar(&query.Archived, "archived", false, "list the archived and removed threads instead")
 	cmd.Flags().StringVar(&query.Parent, "parent", "", "list the children of this `THREAD`")
 	completeFlag(cmd, "parent", a.completeThreads)
 	cmd.RunE = a.withHub(func(ctx context.Context, hub *api.Client, _ []string) error {
@@ -40,6 +41,8 @@ func (a *app) lsCommand() *cobra.Command {
 			}
 		}
 		switch {
+		case len(threads) == 0 && query.Archived:
+			a.err.printf("No archived threads.\n")
 		case len(threads) == 0:
 			a.err.printf("No threads. Start one with: drover run \"…\"\n")
 		case query.Before != "":
@@ -71,6 +74,12 @@ func printThreads(s *screen, threads []api.ThreadSummary) {
 func standing(t api.ThreadSummary) styled {
 	text := string(t.Status)
 	switch {
+	case t.Operation != "":
+		return cyan(text + " (" + string(t.Operation) + ")")
+	case t.RemovedAt != nil:
+		return dim(text + " (removed)")
+	case t.Status == api.ThreadArchived:
+		return dim(text)
 	case t.Limit != nil && t.Limit.Until != nil:
 		return yellow(text + " until " + clock(*t.Limit.Until))
 	case t.Limit != nil:
@@ -81,6 +90,8 @@ func standing(t api.ThreadSummary) styled {
 		return yellow(text + " (stopped)")
 	case t.Attention != "":
 		return yellow(text + " (needs a look)")
+	case t.Merged:
+		return green(text + " (merged)")
 	}
 	return status(t.Status)
 }

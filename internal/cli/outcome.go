@@ -56,6 +56,7 @@ func (w *watcher) conclude(ctx context.Context, flags *messageFlags) error {
 			w.printAnswer()
 		}
 		w.printChanges(ctx)
+		w.markSeen(ctx, w.hub, w.thread)
 	}
 	if failure != "" {
 		w.err.printf("\n%s %s\n", red("✗"), paragraph(failure))
@@ -98,6 +99,7 @@ func (w *watcher) failure() string {
 		last = *cmp.Or(w.refusal(), &t.Runs[len(t.Runs)-1])
 	}
 	switch {
+	case last.Status == api.RunReverted: // a person has dealt with it
 	case last.Status != api.RunCompleted && last.Error != nil:
 		return fmt.Sprintf("Run %d %s: %s", last.N, last.Status, *last.Error)
 	case last.Status != api.RunCompleted:
@@ -160,13 +162,27 @@ func (w *watcher) printNext() {
 	if w.changed {
 		step("read the patch", "drover diff %s", t.ID)
 	}
-	if w.changed && t.Worktree != "" {
+	archived := t.Status == api.ThreadArchived
+	switch {
+	case archived:
+		step("bring it back", "drover unarchive %s", t.ID)
+	case t.Merged:
+		step("it is merged; free its worktree", "drover archive %s", t.ID)
+	case !w.changed || t.Worktree == "":
+	case t.PullRequest != nil:
+		step(fmt.Sprint("push it to pull request ", t.PullRequest.Number), "drover pr %s", t.ID)
+	case t.BaseBranch != "":
+		step("commit it, and bring it into "+t.BaseBranch, "drover merge %s", t.ID)
+		step("or open a pull request", "drover pr %s", t.ID)
+	default:
 		step("take it, from the top of your checkout", "drover diff %s | git apply", t.ID)
 	}
-	if t.Held && len(t.Inbox) > 0 {
+	if t.Held && len(t.Inbox) > 0 && !archived {
 		step("run the "+plural(len(t.Inbox), "message")+" in its inbox", "drover resume %s", t.ID)
 	}
-	step("go on", `drover send %s "…"`, t.ID)
+	if !archived {
+		step("go on", `drover send %s "…"`, t.ID)
+	}
 	w.err.printf("\n%s\n", bold("Next"))
 	w.err.table("  ", rows)
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,7 @@ leaves it working.
 ` + waitingHelp,
 		Example: `  drover run "fix the failing test"
   drover run --here --mode plan "how does the cache work?"
+  drover run --pr 42 "deal with the review"
   drover run --agent codex --option effort=high --budget 5usd - < task.md
   id=$(drover run --detach --unattended "update the docs") && drover wait $id`,
 		Args:              takes("PROMPT"),
@@ -28,17 +30,32 @@ leaves it working.
 	var thread api.NewThread
 	cmd.Flags().BoolVar(&thread.Here, "here", false, "work in this folder itself, not in a new worktree")
 	cmd.Flags().StringVar(&thread.Base, "base", "", "start the worktree from this git `REF` (default HEAD)")
+	cmd.Flags().StringVar(&thread.Branch, "branch", "", "the worktree's branch, by its `NAME`: a new one, or one that is not checked out")
+	worktree := cmd.Flags().String("worktree", "", "work in the existing worktree at this `PATH`")
+	cmd.Flags().IntVar(&thread.PullRequest, "pr", 0, "start from the head of pull request `N`")
+	completeFlag(cmd, "worktree", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
+	cmd.MarkFlagsMutuallyExclusive("here", "worktree", "branch", "pr")
+	cmd.MarkFlagsMutuallyExclusive("base", "worktree", "pr")
 	cmd.Flags().StringVar(&thread.Title, "title", "", "the thread's `TITLE` (default: from the prompt)")
 	flags := a.messageFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, args []string) (err error) {
 		if thread.Here && thread.Base != "" {
 			return usagef("--base picks where a new worktree starts, so it cannot go with --here")
 		}
+		if cmd.Flags().Changed("pr") && thread.PullRequest < 1 {
+			return usagef("--pr takes the number of a pull request")
+		}
 		if thread.NewMessage, err = flags.message(ctx, args[0], a.in); err != nil {
 			return err
 		}
-		if thread.Cwd, err = os.Getwd(); err != nil {
+		if thread.Cwd, err = filepath.Abs(*worktree); err != nil {
 			return err
+		}
+		if cmd.Flags().Changed("worktree") {
+			if _, err := os.Stat(filepath.Join(thread.Cwd, ".git")); *worktree == "" || err != nil && a.remote.URL == "" {
+				return usagef("%q is not the top of a worktree; `git worktree list` lists them", *worktree)
+			}
+			thread.Here = true
 		}
 		w, err := a.start(ctx, thread, flags)
 		if err != nil {

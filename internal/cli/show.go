@@ -31,9 +31,17 @@ func (a *app) showCommand() *cobra.Command {
 			tree, err := loadTree(ctx, hub, thread)
 			if err == nil {
 				printThread(a.out, thread, tree)
+				a.markSeen(ctx, hub, thread)
 			}
 			return err
 		}),
+	}
+}
+
+// markSeen clears the unread mark of a thread whose answer a person has just been shown.
+func (a *app) markSeen(ctx context.Context, hub *api.Client, t api.Thread) {
+	if t.Unread && a.caller == "" && a.out.tty != nil {
+		_, _ = hub.Edit(ctx, t.ID, api.Edit{Seen: true}) // at worst the mark stays
 	}
 }
 
@@ -65,6 +73,13 @@ func printThread(s *screen, t api.Thread, tree tree) {
 	for _, request := range t.Requests {
 		printRequest(s, request, tree.asker(t.ID, request))
 		s.printf("  %s\n", answerHint(request))
+	}
+	if t.Status == api.ThreadArchived {
+		s.printf("\n%s\n", dim("Bring it back with: drover unarchive "+t.ID))
+		return
+	}
+	if t.CanUndo {
+		s.printf("\n%s\n", dim("Take its last revert back with: drover revert "+t.ID+" --undo"))
 	}
 	if len(t.Continue) > 0 {
 		section("Continue in the agent's own CLI")
@@ -113,6 +128,18 @@ func settingRows(t api.Thread) (f fields) {
 	}
 	f.add("Folder", plain(t.Cwd))
 	f.add("Branch", plain(t.Branch))
+	f.add("Base branch", plain(t.BaseBranch))
+	if pull := t.PullRequest; pull != nil && pull.Watched {
+		f.add("Pull request", plain(pull.URL+" (watched)"))
+	} else if pull != nil {
+		f.add("Pull request", plain(pull.URL))
+	}
+	if t.Port != 0 && t.Status != api.ThreadArchived {
+		f.add("Ports", plain(fmt.Sprint(t.Port, " to ", t.Port+api.Ports-1)))
+	}
+	if t.RemovedAt != nil {
+		f.add("Removed", plain(clock(*t.RemovedAt)))
+	}
 	return f
 }
 

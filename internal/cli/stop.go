@@ -43,7 +43,7 @@ func (a *app) stopThread(ctx context.Context, hub *api.Client, id string) error 
 		return err
 	}
 	thread, err := hub.Thread(ctx, receipt.ThreadID)
-	for err == nil && thread.Held && thread.Status != api.ThreadIdle && thread.Status != api.ThreadLimited {
+	for err == nil && thread.Held && !thread.Status.Settled() && thread.Status != api.ThreadLimited {
 		if err = statusChange(ctx, hub, thread); err == nil {
 			thread, err = hub.Thread(ctx, thread.ID)
 		}

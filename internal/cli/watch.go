@@ -138,7 +138,7 @@ func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err e
 		w.closeDialog(w.fateOf(ctx, w.dialog.request.ID))
 	}
 	queued := slices.ContainsFunc(t.Inbox, func(m api.Message) bool { return m.ID == w.message })
-	settled = t.Status == api.ThreadIdle && (!queued || t.Held) || w.refusal() != nil
+	settled = t.Status.Settled() && (!queued || t.Held) || w.refusal() != nil
 	if !settled || w.owner {
 		w.announceThread(t.Settings)
 	}
@@ -214,7 +214,7 @@ func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err er
 	case api.EventThreadStatus:
 		on(event, func(standing api.Standing) {
 			w.announceStanding(event.ThreadID, standing)
-			look = own && (standing.Status == api.ThreadIdle || standing.Status == api.ThreadLimited)
+			look = own && (standing.Status.Settled() || standing.Status == api.ThreadLimited)
 		})
 	case api.EventRequestOpened, api.EventRequestClosed:
 		look = true
