@@ -63,6 +63,9 @@ func (fs *folders) index(top string) string {
 }
 
 func (fs *folders) of(ctx context.Context, workspace api.Workspace) (*folder, error) {
+	if workspace.Worktree != "" && !exists(filepath.Join(workspace.Worktree, ".git")) { // git might find a repository further up
+		return nil, fmt.Errorf("the worktree %s has been removed; the thread's next message makes it again from its last checkpoint", workspace.Worktree)
+	}
 	fs.mu.Lock()
 	known := fs.byPath[workspace.Cwd]
 	fs.mu.Unlock()

@@ -96,7 +96,9 @@ func (t *thread) checkOutPullRequest(repo git.Repo, number int, options *git.Wor
 		t.notice("This pull request comes from another repository, so it may be a stranger's code. The project's setup is not run on it.")
 		return mark(t.r.foreignMark(options.Path))
 	case local == "" || local == pull.HeadCommit:
-		options.Branch = pull.Head
+		if options.Branch = pull.Head; local != "" {
+			options.Base = ""
+		}
 		t.emit(link.Fact{PullRequest: &api.PullRequest{Number: number, URL: pull.URL, Remote: remote.Name}})
 	default:
 		t.notice(fmt.Sprintf("Your branch %s is checked out or differs from the pull request, so the thread works on a new one.", pull.Head))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"reflect"
 	"strings"
 
@@ -140,7 +141,8 @@ func (t *thread) agentFor(ctx context.Context, l *launch) (*liveAgent, error) {
 	err := agent.ErrNeedsRestart
 	// A change to the agent's command or environment waits until its jobs are over.
 	same := reflect.DeepEqual(a.config.Command, l.config.Command) && reflect.DeepEqual(a.config.Env, l.config.Env) && a.config.Driver == l.config.Driver
-	if a.config.Name == l.config.Name && a.launched && (same || len(jobs) > 0) {
+	cwd, _ := os.Stat(l.Workspace.Cwd)
+	if a.config.Name == l.config.Name && a.launched && os.SameFile(cwd, a.cwd) && (same || len(jobs) > 0) {
 		err = a.Apply(ctx, l.Mode, l.applied)
 	}
 	select {
@@ -168,6 +170,7 @@ func (t *thread) agentFor(ctx context.Context, l *launch) (*liveAgent, error) {
 func (t *thread) openAgent(ctx context.Context, l *launch) (*liveAgent, error) {
 	t.r.makeRoom()
 	a := &liveAgent{config: l.config, gone: make(chan struct{})}
+	a.cwd, _ = os.Stat(l.Workspace.Cwd) // without one, the start fails
 	tools, revoke, err := t.r.tools.grant(t, l.config.Driver == "acp")
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,6 +62,8 @@ type thread struct {
 type liveAgent struct {
 	agent.Session
 	config config.Agent
+	// cwd is the folder that it started in. One that was removed and made again has the same name, and is another.
+	cwd os.FileInfo
 	// held keeps its Session fact until the hub has been told that this agent is the thread's.
 	held     *link.Fact
 	launched bool

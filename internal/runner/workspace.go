@@ -39,7 +39,7 @@ func (t *thread) enterWorkspace(ctx context.Context, l *launch) (err error) {
 // any change. A stop does not cut it short, so that it leaves no half-made worktree.
 func (t *thread) findWorkspace(known api.Workspace, prepare *link.Prepare, tree string) (w api.Workspace, err error) {
 	w = known
-	if _, gone := os.Stat(filepath.Join(w.Worktree, ".git")); gone != nil && w.Worktree != "" {
+	if w.Worktree != "" && !t.whole(w) {
 		if w, err = t.bringBack(w, tree); err != nil {
 			return known, fmt.Errorf("the thread's worktree %s is gone, and cannot be made again: %w", known.Worktree, err)
 		}
@@ -56,6 +56,12 @@ func (t *thread) findWorkspace(known api.Workspace, prepare *link.Prepare, tree 
 		t.emit(link.Fact{Workspace: new(w)})
 	}
 	return w, nil
+}
+
+// whole reports whether a worktree is ready for work. A crash can leave one half restored, or half made again.
+func (t *thread) whole(w api.Workspace) bool {
+	archived, _ := os.ReadDir(t.archiveOptions(w).Dir)
+	return len(archived) == 0 && git.CheckWorktree(t.r.ctx, w.Worktree) == nil
 }
 
 // bringBack restores a worktree from its archive or, if it was removed behind Drover's back, from its last checkpoint.
@@ -146,7 +152,7 @@ func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, 
 	if worktree.Notice != "" {
 		t.notice(worktree.Notice)
 	}
-	if options.Base == "" && how.Branch == "" && !how.Snapshot {
+	if options.Base == "" && options.Branch == "" && !how.Snapshot {
 		if n, _ := git.Uncommitted(ctx, repo); n > 0 {
 			t.notice(fmt.Sprintf("Uncommitted changes to %d file(s) stay behind in %s: the agent works on a copy of the last commit. "+
 				"Commit them first, or use --here, if it should see them.", n, repo.Top))
