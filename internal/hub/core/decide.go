@@ -55,6 +55,9 @@ type Event struct {
 // Decide applies an input for a thread to the tree, and adds what follows to out. An error is a refusal, and then
 // nothing has changed. Thread is empty for an input that starts a tree.
 func (tree Tree) Decide(env Env, thread string, in Input, out *Change) error {
+	if t := tree[thread]; t != nil && t.deleted { // by an earlier input of the same commit
+		return api.Errorf(notFound, "thread %s has been deleted", thread)
+	}
 	s := step{Env: env, tree: tree, out: out}
 	if err := in.apply(&s, tree[thread]); err != nil {
 		return err

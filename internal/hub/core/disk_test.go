@@ -40,7 +40,7 @@ func (m *memory) load(id string) *core.Thread {
 
 func (m *memory) reopen() (live []string) {
 	for _, id := range m.view.ids() {
-		if m.view[id].Standing.Status != api.ThreadIdle {
+		if !m.view[id].Standing.Status.Settled() {
 			live = append(live, id+"/")
 		}
 	}
@@ -48,8 +48,8 @@ func (m *memory) reopen() (live []string) {
 }
 
 func (m *memory) audit() {
-	for id, seen := range m.view {
-		t := m.load(id)
+	for _, id := range m.view.ids() {
+		t, seen := m.load(id), m.view[id]
 		agree("a thread and its events", []any{t.Settings, t.Standing, t.Context}, []any{seen.Settings, seen.Standing, seen.Context})
 	}
 }
@@ -109,7 +109,11 @@ func (d *sqlite) audit() {
 		agree("the events and the frames", d.view[id], d.frames[id])
 		agree("the events and the log", d.view[id], logged[id])
 		d.auditTables(id, d.view[id])
-		spent.Add(d.view[id].Spent)
+	}
+	for id, seen := range d.view {
+		if spent.Add(seen.Spent); seen.Deleted {
+			agree("the log of a deleted thread and its deletion", logged[id], threadView{Deleted: true})
+		}
 	}
 	agree("the charges and the table of usage", spent, must(d.reader.Usage("", nil)).Total)
 }

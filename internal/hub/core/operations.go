@@ -90,6 +90,9 @@ func (s *step) operated(t *Thread, done link.Operated) {
 	case op.Kind == api.OperationRevert:
 		done.Reverted = op.Revert
 		s.rewind(t, op)
+		if t.Context != nil { // clients clear the meter when a revert ends, and an undo has brought this one back
+			defer s.emit(t, api.EventThreadContext, *t.Context)
+		}
 	case op.Kind == api.OperationMerge:
 		s.merged(t, *op.Merge, done.Merged)
 	case op.Kind == api.OperationPublish:

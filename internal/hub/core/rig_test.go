@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -39,6 +40,9 @@ func newRig(open func(view) disk) *rig {
 // decide returns what one input has caused.
 func (r *rig) decide(thread string, in core.Input) ([]core.Event, []link.Order, error) {
 	tree := core.Tree{}
+	if seen := r.view[thread]; seen != nil && seen.Deleted && !slices.ContainsFunc(r.loaded(), func(t *core.Thread) bool { return t.ID == thread }) {
+		return nil, nil, errors.New("there is no such thread")
+	}
 	if thread != "" {
 		tree = r.tree(thread)
 	}
@@ -74,7 +78,9 @@ func (r *rig) commit() {
 	for root, tree := range r.trees {
 		held := maps.Clone(tree)
 		for _, id := range tree.Prune() {
-			r.checkStored(held[id])
+			if !r.view[id].Deleted {
+				r.checkStored(held[id])
+			}
 		}
 		if len(tree) == 0 {
 			delete(r.trees, root)

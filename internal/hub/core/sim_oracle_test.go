@@ -47,6 +47,8 @@ type truth struct {
 	// These are of its open task.
 	task, answer            string
 	cancelled, commitFailed bool
+
+	workspaceTruth
 }
 
 type message struct {
@@ -59,7 +61,7 @@ type message struct {
 	excused bool
 }
 
-var endedEarly = regexp.MustCompile(`^thread \w+ has settled, but its agent is`)
+var endedEarly = regexp.MustCompile(`^thread \w+ has settled, but (its agent is|the runner has work queued)`)
 
 func (t *truth) excuseTaken() {
 	for _, m := range t.messages {
@@ -87,6 +89,7 @@ func (o *oracle) within(text string) (messages []*message) {
 
 // decided judges all that an accepted input has caused.
 func (o *oracle) decided(thread string, in core.Input, events []core.Event, orders []link.Order) {
+	o.operationInput(o.threads[thread], in)
 	o.input(o.threads[thread], in)
 	for _, event := range events {
 		o.event(o.threads[event.Thread.ID], event, in)
@@ -94,6 +97,9 @@ func (o *oracle) decided(thread string, in core.Input, events []core.Event, orde
 	for _, order := range orders {
 		if order.Start != nil {
 			o.ordered(o.threads[order.Thread], order.Start)
+		}
+		if order.Operation != nil {
+			o.operationOrdered(o.threads[order.Thread], order.Operation)
 		}
 	}
 }
@@ -112,7 +118,7 @@ func (o *oracle) input(t *truth, in core.Input) {
 		o.accept(t, in.Text, api.OriginUser)
 	case core.SendTask:
 		if t.held = false; t.task == "" {
-			t.task, t.answer, t.cancelled, t.commitFailed = in.TaskID, "", false, false
+			t.task, t.answer, t.cancelled, t.commitFailed, t.rounds = in.TaskID, "", false, false, 0
 		}
 		o.accept(t, in.Text, api.OriginTask)
 	case core.Resume:
@@ -144,6 +150,7 @@ func (o *oracle) input(t *truth, in core.Input) {
 }
 
 func (o *oracle) add(t *truth) *truth {
+	t.files = map[int]bool{}
 	o.threads[t.id], o.order = t, append(o.order, t.id)
 	return t
 }
@@ -171,7 +178,14 @@ func (o *oracle) endOnce(id string) {
 
 func (o *oracle) event(t *truth, event core.Event, cause core.Input) {
 	switch data := event.Data.(type) {
+	case api.Operation:
+		o.operationEnded(t, data)
+	case api.Deletion:
+		o.deleted(t)
 	case api.Run:
+		if event.Type == api.EventRunUpdated && t.op != "" && o.ended[data.ID] {
+			break // a revert, which is judged when it ends
+		}
 		if event.Type == api.EventRunStarted {
 			require(t.run == "" && !o.ended[data.ID], "run %d of %s starts again, or inside another", data.N, t.id)
 			t.run = data.ID
@@ -181,6 +195,7 @@ func (o *oracle) event(t *truth, event core.Event, cause core.Input) {
 			break
 		}
 		o.endOnce(data.ID)
+		t.unproven = data.Status == api.RunCompleted
 		if t.run = ""; cause == (core.RunnerUp{}) && data.Status == api.RunFailed {
 			require(t.deaths > 1, "the runner's first death fails %s", t.id)
 			t.broken = true
@@ -194,7 +209,8 @@ func (o *oracle) event(t *truth, event core.Event, cause core.Input) {
 			o.endOnce(data.ID)
 		}
 	case api.Standing:
-		if data.Status == api.ThreadIdle {
+		if data.Status.Settled() {
+			require(t.archived == (data.Status == api.ThreadArchived), "thread %s is %s, and its workspace is archived: %t", t.id, data.Status, t.archived)
 			o.settled(t)
 		}
 	case api.Task:
@@ -209,7 +225,9 @@ func (o *oracle) settled(t *truth) {
 	r := &o.w.runner
 	s := r.station(t.id)
 	require(s.busy() == "", "thread %s has settled, but %s", t.id, s.busy())
-	require(t.run == "", "thread %s has settled with an open run", t.id)
+	require(t.run == "" && t.op == "", "thread %s has settled with an open run or operation", t.id)
+	seen := o.w.view[t.id]
+	require(!t.unproven || !seen.Settings.Prove || seen.Standing.Held, "thread %s has settled without the proof that it owes", t.id)
 	require(!slices.ContainsFunc(r.orders, func(order link.Order) bool {
 		return order.Thread == t.id && order.Epoch == r.epoch && (order.Start != nil || order.Commit != nil || order.Checkpoint != nil)
 	}), "thread %s has settled, but has work on its way to the runner", t.id)
@@ -220,7 +238,7 @@ func (o *oracle) settled(t *truth) {
 		require(child.parent != t || child.task == "", "thread %s has settled, but its task %s is open", t.id, child.task)
 	}
 	for _, m := range t.messages {
-		require(m.given || m.excused || o.w.view[t.id].Standing.Held, "thread %s has settled, and its agent never got %s", t.id, m.id)
+		require(m.given || m.excused || seen.Standing.Held, "thread %s has settled, and its agent never got %s", t.id, m.id)
 	}
 	t.deaths = 0
 }
@@ -241,13 +259,15 @@ func (o *oracle) taskEnded(child *truth, task api.Task) {
 	o.settled(child)
 	require(!child.isolated || !child.dirty, "task %s ends before its work is committed", task.ID)
 	require(child.cancelled == (task.Status == api.TaskCancelled), "task %s is %s, and cancelling it was asked for: %t", task.ID, task.Status, child.cancelled)
+	prove := o.w.view[child.id].Settings.Prove
 	switch task.Status {
 	case api.TaskCompleted:
+		require(!prove || task.Proof.Verdict == api.Sufficient, "task %s has completed unproven", task.ID)
 		require(child.cut == "", "task %s has completed, but %s", task.ID, child.cut)
 		require(task.Result == child.answer || task.ResultBlob == core.NewBlob([]byte(child.answer)).ID,
 			"task %s has the result %.20q, and its child's last answer is %.20q", task.ID, task.Result, child.answer)
 	case api.TaskFailed:
-		require(child.broken || child.commitFailed, "task %s has failed (%s), but nothing is broken: %s", task.ID, task.Result, child.cut)
+		require(child.broken || child.commitFailed || prove, "task %s has failed (%s), but nothing is broken: %s", task.ID, task.Result, child.cut)
 	}
 	child.task = ""
 	o.accept(child.parent, task.ID, api.OriginTask).result = true
@@ -255,6 +275,7 @@ func (o *oracle) taskEnded(child *truth, task api.Task) {
 
 func (o *oracle) ordered(t *truth, start *link.Start) {
 	require(!t.held, "thread %s starts a run after a stop", t.id)
+	o.mayStart(t, start)
 	for above := t; above != nil; above = above.parent {
 		require(!o.overspent(above.id), "thread %s starts a run, with the budget of %s spent", t.id, above.id)
 		require(above == t || !start.Mode.Wider(o.w.view[above.id].Settings.Mode), "thread %s starts in a wider mode than %s has", t.id, above.id)
@@ -339,7 +360,7 @@ func (o *oracle) unheard() []string {
 func (o *oracle) atRest() {
 	for _, id := range o.order {
 		t, seen := o.threads[id], o.w.view[id]
-		require(seen.Standing == api.Standing{Status: api.ThreadIdle, Unread: seen.Standing.Unread}, "thread %s is %s for ever", id, text(seen.Standing))
+		require(seen.Standing == api.Standing{Status: api.ThreadIdle, Unread: seen.Standing.Unread, Proof: seen.Standing.Proof}, "thread %s is %s for ever", id, text(seen.Standing))
 		require(t.task == "", "task %s never ends", t.task)
 		require(len(seen.Inbox)+len(seen.Requests)+len(seen.Jobs)+len(seen.Deltas) == 0, "thread %s has something left: %s", id, text(seen))
 		o.settled(t)

@@ -12,6 +12,9 @@ var agents = []string{"first", "second", "third"}
 // peopleMoves offers what a person may do, who knows only the view.
 func (w *world) peopleMoves() {
 	ids := w.oracle.order
+	if len(ids) == 0 && w.calm {
+		return
+	}
 	if len(ids) == 0 {
 		w.will("create", 100, w.create)
 		return
@@ -26,6 +29,7 @@ func (w *world) peopleMoves() {
 		if len(w.calls) > 2 {
 			continue
 		}
+		w.operationMoves(id)
 		if len(t.Requests) > 0 {
 			w.will("answer", 8, func() {
 				w.command(id, core.Answer{Request: pick(w, t.Requests).ID, Answer: api.Answer{Decision: pick(w, []api.Decision{api.Allow, api.Deny})}})
@@ -84,6 +88,9 @@ func (w *world) send(thread string, steer bool) {
 	}
 	if w.fault("mode", 6) {
 		send.Mode = pick(w, api.Modes)
+	}
+	if w.fault("proven", 8) {
+		send.Prove = new(!w.oneIn(3))
 	}
 	if w.fault("unattended", 20) {
 		send.Unattended = new(w.oneIn(2))

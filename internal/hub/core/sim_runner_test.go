@@ -37,6 +37,7 @@ type station struct {
 	workspace api.Workspace
 	agent     *agent
 	run       *run
+	proof     *link.Operation
 	// finished means that the agent has said so since it was last given work, or that there is none.
 	finished bool
 	stopping bool
@@ -56,6 +57,9 @@ func (r *runner) moves() {
 	for _, s := range r.stations {
 		if len(s.queue) > 0 {
 			w.will("work", 50, s.work)
+		}
+		if s.proof != nil {
+			w.will("proof ends", 15, func() { s.endProof(false) })
 		}
 		if s.agent != nil {
 			s.agentMoves()
@@ -105,7 +109,14 @@ func (r *runner) take() {
 			s.agent.drop(func(q request) bool { return q.id == order.Answer.Request })
 		}
 		return
+	case order.Operation != nil && order.Operation.Kind == api.OperationProve:
+		require(s.proof == nil, "thread %s has two proofs at once", s.id)
+		s.proof = order.Operation
+		return
 	case order.Stop != nil:
+		if s.proof != nil {
+			s.endProof(true)
+		}
 		for _, queued := range s.queue {
 			queued.cancelled = true
 		}
@@ -136,6 +147,8 @@ func (s *station) work() {
 		}
 	case next.Checkpoint != nil:
 		s.emit(link.Fact{Checkpoint: &api.Checkpoint{RunID: next.Checkpoint.Run, After: s.w.id("tree")}})
+	case next.Operation != nil:
+		s.operate(next.Operation)
 	case next.Commit != nil:
 		committed := &link.Committed{}
 		if s.w.fault("commit fails", 10) {

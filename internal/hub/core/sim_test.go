@@ -20,6 +20,7 @@ import (
 // oracle (sim_oracle_test.go) judges the core by what the model really did.
 //
 // To add a feature: offer its command in people, obey its order in station.work, and give the oracle its rule.
+// sim_operations_test.go has all three for reverts, archives, proofs and edits of the inbox.
 
 var (
 	seeds = flag.Int("seeds", 150, "how many seeds to simulate in memory; one in 50 more go through SQLite")
@@ -273,7 +274,9 @@ func (w *world) batch() {
 		if w.tamper != nil {
 			next.Fact = w.tamper(next.Fact)
 		}
-		check(w.apply(next.Thread, (*core.Fact)(&next.Fact)))
+		if !w.oracle.threads[next.Thread].deleted {
+			check(w.apply(next.Thread, (*core.Fact)(&next.Fact)))
+		}
 	}
 	w.commit()
 	w.oracle.committed()

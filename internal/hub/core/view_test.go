@@ -13,6 +13,7 @@ import (
 type view map[string]*threadView
 
 type threadView struct {
+	Deleted     bool `json:",omitempty"`
 	Settings    api.Settings
 	Standing    api.Standing
 	Context     *api.TokenUsage `json:",omitempty"`
@@ -71,6 +72,12 @@ func (v view) fold(thread string, data any) {
 		if data.Status == api.RequestOpen {
 			t.Requests = append(t.Requests, data)
 		}
+	case api.Operation:
+		if data.Reverted != nil {
+			t.Context = nil
+		}
+	case api.Deletion:
+		t.Deleted = true
 	case api.JobList:
 		t.Jobs = data.Jobs
 	case api.Task:
@@ -104,9 +111,12 @@ var eventData = map[string]func([]byte) any{
 	api.EventRequestOpened: parse[api.Request], api.EventRequestClosed: parse[api.Request],
 	api.EventTaskCreated: parse[api.Task], api.EventTaskUpdated: parse[api.Task], api.EventTaskEnded: parse[api.Task],
 	api.EventJobsChanged: parse[api.JobList], api.EventCheckpointCreated: parse[api.Checkpoint],
+	api.EventOperationEnded: parse[api.Operation], api.EventThreadDeleted: parse[api.Deletion],
 }
 
-func (v view) ids() []string { return slices.Sorted(maps.Keys(v)) }
+func (v view) ids() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(v)), func(id string) bool { return v[id].Deleted })
+}
 
 // openRun returns the thread's open run, or nil.
 func (t *threadView) openRun() *api.Run {

@@ -1,17 +1,18 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/drover-dev/drover/api"
 )
 
 // shownStream is how much of an open item's text a page holds. The end is what a person is watching.
-const shownStream = 16 << 10
+// It is no more than a completed item holds, so that any item fits a page.
+const shownStream = 16_000
 
 // ItemPage is an api.ItemPage whose items are still the JSON that was stored.
 type ItemPage struct {
@@ -59,10 +60,8 @@ func withStream(data []byte, streams map[string]stream) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := streams[item.ID].text
-	if len(text) > shownStream {
-		item.Text, text = "…", bytes.ToValidUTF8(text[len(text)-shownStream:], nil)
+	if item.Text += string(streams[item.ID].text); len(item.Text) > shownStream {
+		item.Text = "…" + strings.ToValidUTF8(item.Text[len(item.Text)-shownStream:], "")
 	}
-	item.Text += string(text)
 	return json.Marshal(item)
 }

@@ -123,6 +123,31 @@ func TestAnOpenItemShowsTheEndOfALongStream(t *testing.T) {
 	}
 }
 
+func TestAnyOpenItemFitsAPage(t *testing.T) {
+	d := newDatabase(t)
+	text := func(n int) string { return strings.Repeat("<", n) } // six times as long in JSON
+	for _, size := range []int{16 << 10, 24 << 10, 32 << 10} {
+		id := strconv.Itoa(size)
+		d.apply(&core.Fact{Item: &api.Item{
+			ID: id, Kind: api.ItemPlan, Status: api.ItemRunning, Text: text(16_000), Title: text(1000),
+			Paths: slices.Repeat([]string{text(100)}, 120), Steps: slices.Repeat([]api.Step{{Text: text(100)}}, 120),
+		}}, delta(id, text(size)))
+		if got := pageBytes(must(d.Items(thread, 0, 1))); got > api.MaxPageBytes {
+			t.Errorf("with a stream of %d bytes, a page of one item has %d", size, got)
+		}
+	}
+}
+
+func TestCompletionReplacesEveryStartAfterARestart(t *testing.T) {
+	d := newDatabase(t)
+	d.apply(item("a", api.ItemRunning, "first"), delta("a", "one "))
+	d.apply(item("a", api.ItemRunning, "second"), delta("a", "two "))
+	d.apply(item("a", api.ItemRunning, "third"))
+	d.restart()
+	d.apply(item("a", api.ItemCompleted, "whole"))
+	equal(t, "its log", d.logged("a"), []string{"item.completed whole"})
+}
+
 func TestCompletionReplacesDeltas(t *testing.T) {
 	for _, restart := range []bool{false, true} {
 		t.Run(fmt.Sprint("restart=", restart), func(t *testing.T) {
