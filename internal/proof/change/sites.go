@@ -3,6 +3,7 @@ package change
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -160,6 +161,10 @@ func (h *hunk) names() map[string]bool {
 	names := h.new.names(h.file.new)
 	for name := range h.old.names(h.file.old) {
 		names[name] = true
+	}
+	if h.file.new.Language == outline.Go && len(h.new.functions(h.file.new)) == 0 { // an import has its name in a string
+		text := h.old.text(h.file.old) + h.new.text(h.file.new)
+		maps.Copy(names, outline.Of("", text).Names(0, len(text)))
 	}
 	return names
 }

@@ -93,12 +93,17 @@ func (j *judge) passed() (rows []passedRow) {
 	return rows
 }
 
+const notUndone = "It was not undone: the budget ran out, or the proof had already failed."
+
 // undone gives a site the status that its undoing showed, and returns the rows and tests that failed without it.
 func (j *judge) undone(site evidence.Site, result *api.ProofSite) (by []api.ProofRow) {
-	result.Status, result.Detail = api.SiteUnknown, "It was not undone: the budget ran out, or the proof had already failed."
+	result.Status, result.Detail = api.SiteUnknown, notUndone
 	for _, undoing := range j.Record.Undoings {
 		if undoing.Site != site.ID {
 			continue
+		}
+		if result.Detail == notUndone {
+			result.Detail = "Not everything was run without it: the budget ran out, or a live row does not cover it."
 		}
 		sure, _ := j.results.Guards(undoing.Tree)
 		complete := !slices.ContainsFunc(j.results.Affected(), func(unit Unit) bool {
