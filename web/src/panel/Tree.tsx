@@ -32,7 +32,6 @@ export function Tree({ label, rows, selected, onPick, className }: Props) {
   const indexOf = (path?: string) => rows.findIndex((row) => row.path === path);
   const at = Math.max(0, indexOf(cursor ?? selected));
   const selectedAt = indexOf(selected);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a folder that opens above the selection must not scroll
   useEffect(() => {
     if (selectedAt >= 0) list.current?.scrollToIndex(selectedAt, { align: "nearest" });
   }, [selected, selectedAt >= 0]);

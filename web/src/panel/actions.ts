@@ -33,11 +33,11 @@ export function useOperations(thread: Thread, run?: number) {
   });
   const published = thread.pullRequest ? "Update the pull request…" : "Open a pull request…";
   return {
-    merge: here && !!thread.worktree && offer("merge", "Merge…", GitMerge),
-    pr: here && !!thread.worktree && offer("pr", published, GitPullRequest),
-    revert: here && thread.git && standingRuns(thread).length > 0 && offer("revert", "Revert…", Undo2),
-    undo: here && !!thread.canUndo && offer("undo", "Undo the revert…", Redo2),
-    fork: canWrite && offer("fork", "Fork…", GitFork),
+    merge: here && thread.worktree ? offer("merge", "Merge…", GitMerge) : undefined,
+    pr: here && thread.worktree ? offer("pr", published, GitPullRequest) : undefined,
+    revert: here && thread.git && standingRuns(thread).length > 0 ? offer("revert", "Revert…", Undo2) : undefined,
+    undo: here && thread.canUndo ? offer("undo", "Undo the revert…", Redo2) : undefined,
+    fork: canWrite ? offer("fork", "Fork…", GitFork) : undefined,
   };
 }
 
@@ -47,8 +47,7 @@ export function usePanelActions(thread: Thread, place: PanelPlace | undefined, g
   useActions([
     ...Object.values(useOperations(thread, place?.run)).map(
       (action) =>
-        action &&
-        action.ready && {
+        action?.ready && {
           ...action,
           run() {
             if (!place) go({ tab: "changes" });

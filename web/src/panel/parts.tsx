@@ -53,7 +53,7 @@ export function Pending({ read, what }: { read: Read<unknown>; what: string }) {
   );
 }
 
-export const menuLine = (action: (Action & { ready?: boolean }) | false): MenuLine =>
+export const menuLine = (action: (Action & { ready?: boolean }) | false | undefined): MenuLine =>
   action && { label: action.title, icon: action.icon, disabled: action.ready === false, run: action.run };
 
 /** Saves what is at an address, by default under the name that the hub gives it. */

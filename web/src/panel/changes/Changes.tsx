@@ -50,7 +50,7 @@ export function Changes(props: PanelProps) {
   const files = diff.data;
   const [viewed, toggleViewed] = useViewed(thread.id, files, diff.want);
   const drafts = useDrafts(thread.id);
-  const proof = useProof(thread).data;
+  const { data: proof, reload: reloadProof } = useProof(thread);
   /** What was opened or folded by hand. Otherwise a file is open until it is viewed. */
   const [folds, setFolds] = useState<ReadonlyMap<string, boolean>>(new Map());
   const [current, setCurrent] = useState<string>();
@@ -81,6 +81,10 @@ export function Changes(props: PanelProps) {
       useWantedSite.setState(null, true);
   }, [site, rows]);
 
+  function refresh() {
+    diff.reload();
+    reloadProof();
+  }
   const anyOpen = rows.some((row) => row.kind === "file" && row.open);
   const some = !!files?.length;
   const query = new URLSearchParams(scope.run ? { run: String(scope.run) } : { branch: String(!!scope.branch) });
@@ -91,7 +95,7 @@ export function Changes(props: PanelProps) {
       icon: anyOpen ? FoldVertical : UnfoldVertical,
       run: () => setFolds(new Map(files.map(({ path }) => [path, !anyOpen]))),
     },
-    { id: "changes.refresh", title: "Refresh the changes", icon: RefreshCw, run: diff.reload },
+    { id: "changes.refresh", title: "Refresh the changes", icon: RefreshCw, run: refresh },
     some && {
       id: "changes.download",
       title: "Download the patch",
@@ -159,7 +163,7 @@ export function Changes(props: PanelProps) {
         ) : !some ? (
           <Empty icon={FileDiff} title="No changes">
             {scope.run ? `Run ${scope.run} changed no file.` : "Files show here as they are changed."}
-            {undo && undo.ready && <Button onClick={undo.run}>{undo.title}</Button>}
+            {undo?.ready && <Button onClick={undo.run}>{undo.title}</Button>}
           </Empty>
         ) : (
           <>

@@ -22,12 +22,14 @@ export const DiffLine = memo(({ line, side, selected, onPick }: Props) => {
   if (!line) return <div className="min-w-0 flex-1 bg-sunken not-first:border-l" />;
   const { sign, other } = line;
   const gutter = "flex shrink-0 select-none items-start text-right text-faint tabular-nums *:w-(--digits)";
+  // The style draws the numbers, so that they are never copied or found with the code.
   const numbers = (
     <>
-      {side === "both" && <span className="max-md:hidden">{line.old}</span>}
-      <span className={cx(side === "both" && sign === "-" && "md:invisible")}>
-        {side === "old" ? line.old : (line.new ?? line.old)}
-      </span>
+      {side === "both" && <span data-n={line.old} className="before:content-[attr(data-n)] max-md:hidden" />}
+      <span
+        data-n={side === "old" ? line.old : (line.new ?? line.old)}
+        className={cx("before:content-[attr(data-n)]", side === "both" && sign === "-" && "md:invisible")}
+      />
     </>
   );
   const ending = line.unended ? "No newline at the end" : other?.text === line.text && line.crlf && "CRLF";

@@ -33,7 +33,6 @@ export function FileHeader({ file, open, viewed, onFold, onViewed, onRead }: Hea
       <button
         type="button"
         aria-expanded={open}
-        aria-label={path}
         onClick={onFold}
         className="flex h-full min-w-0 flex-1 items-center gap-2 pl-3"
       >

@@ -41,7 +41,7 @@ export function ScopeMenu({ thread, scope, choose }: { thread: Thread; scope: Sc
   );
   const name = scope.run ? `Run ${scope.run}` : scope.branch ? `Against ${base}` : whole.label;
   const trigger = (
-    <Button variant="ghost" aria-label={`Changes of: ${name}`} className="min-w-0 gap-1! text-fg!">
+    <Button variant="ghost" aria-label={`Diff of: ${name}`} className="min-w-0 gap-1! text-fg!">
       <span className="truncate">{name}</span>
       <ChevronDown className="size-3 text-faint" />
     </Button>
