@@ -49,7 +49,8 @@ type Schedule struct {
 	Next      *time.Time `json:"next,omitempty" doc:"Absent for a webhook, while it is paused, and when no slot is left"`
 	URL       string     `json:"url,omitempty" doc:"Where a webhook's deliveries go"`
 	Secret    string     `json:"secret,omitempty" doc:"What signs them. Only the reply that creates the schedule has it"`
-	History   []Slot     `json:"history" doc:"Newest first. In a list, the newest five"`
+	Last      *Slot      `json:"last,omitempty" doc:"The newest slot that was not skipped, or else the newest"`
+	History   []Slot     `json:"history,omitempty" doc:"Newest first. A list leaves it out"`
 }
 
 // ScheduleList holds schedules, oldest first.

@@ -116,7 +116,7 @@ request, so consider --unattended and --timeout. A PROMPT of "-" is read from st
 			return err
 		}
 		if flags.timeout > 0 {
-			body.Timeout = flags.timeout.String()
+			body.Timeout = strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(flags.timeout.String())
 		}
 		if !cmd.Flags().Changed("thread") {
 			if body.Cwd, err = os.Getwd(); err != nil {

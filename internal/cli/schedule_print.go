@@ -52,8 +52,8 @@ func (a *app) printSchedules(list []api.Schedule) {
 	rows := [][]styled{header("ID", "WHEN", "NEXT", "LAST", "TITLE")}
 	for _, s := range list {
 		last := dim("never")
-		if len(s.History) > 0 {
-			last = slotStatus(s.History[0])
+		if s.Last != nil {
+			last = slotStatus(*s.Last)
 		}
 		rows = append(rows, []styled{plain(s.ID), plain(describeWhen(s.When)), describeNext(s), last, plain(brief(s.Title, 60))})
 	}

@@ -17,6 +17,8 @@ test("a schedule is made, run, paused and removed", async ({ page, hub, phone })
   await expect(dialog.getByRole("alert")).toContainText("is not a cron expression");
   await expectAccessible(page);
   await dialog.getByLabel("Cron expression").fill("0 3 1 1 *");
+  await press("Mode: Edits", dialog);
+  await page.getByRole("menu").getByText("Ask", { exact: true }).click();
   await press("Add schedule", dialog);
 
   await press("New schedule");
@@ -31,6 +33,7 @@ test("a schedule is made, run, paused and removed", async ({ page, hub, phone })
   await expect(page.getByRole("link", { name: `Nightly silence ${id} No output` })).toBeVisible();
 
   await page.getByRole("link", { name: `${title} 0 3 1 1 * · Asia/Tokyo` }).click();
+  await expect(page.getByRole("definition").filter({ hasText: "scripted · Ask" })).toBeVisible();
   await press("Run now");
   await expect(page.getByRole("region", { name: "History" })).toContainText("CompletedThree tests are <b>flaky</b>.");
   await press("Pause");

@@ -22,10 +22,7 @@ import (
 	"github.com/drover-dev/drover/internal/hub/store"
 )
 
-const (
-	maxSchedules = 500
-	listedSlots  = 5
-)
+const maxSchedules = 500
 
 // Hub is how schedules act.
 type Hub interface {
@@ -78,9 +75,12 @@ func (s *Scheduler) Problems() []string {
 }
 
 // view is a schedule as others may see it, which is without its secret.
-func (r *record) view(slots int) api.Schedule {
+func (r *record) view() api.Schedule {
 	view := r.Schedule
-	view.Secret, view.History = "", append([]api.Slot{}, r.History[:min(slots, len(r.History))]...)
+	view.Secret, view.History = "", slices.Clone(r.History)
+	if len(view.History) > 0 { // a skip must not hide the slot that caused it
+		view.Last = &view.History[max(0, slices.IndexFunc(view.History, func(slot api.Slot) bool { return slot.Status != api.SlotSkipped }))]
+	}
 	if r.PausedBy != "" {
 		view.Next = nil
 	}
@@ -129,7 +129,7 @@ func (s *Scheduler) Add(request Request) (api.Schedule, error) {
 	default:
 		r = s.records[i]
 	}
-	view := r.view(keptSlots)
+	view := r.view()
 	view.Secret = r.Secret
 	return view, nil
 }
@@ -188,7 +188,9 @@ func (s *Scheduler) List(caller string) []api.Schedule {
 	for _, r := range s.records {
 		if r.reachableBy(caller) {
 			s.refreshLocked(r)
-			list = append(list, r.view(listedSlots))
+			view := r.view()
+			view.History = nil
+			list = append(list, view)
 		}
 	}
 	return list
@@ -213,7 +215,7 @@ func (s *Scheduler) with(caller, prefix string, do func(*record) error) (api.Sch
 	if err := do(found[0]); err != nil {
 		return api.Schedule{}, err
 	}
-	return found[0].view(keptSlots), nil
+	return found[0].view(), nil
 }
 
 // Get returns a schedule with its whole history.

@@ -24,6 +24,7 @@ func TestARunThatOutlastsSlotsAndEndsOnOne(t *testing.T) {
 		w.restart()
 		w.pass(0)
 	}
+	equal(t, "last", w.List("")[0].Last.Status, api.SlotRunning)
 	w.finish("done")
 	w.pass(time.Hour)
 	w.pass(0)
@@ -149,6 +150,12 @@ func TestAThreadThatOnlyWaitsTakesItsNextSlot(t *testing.T) {
 	w.far.change("old", func(t *api.Thread) { t.Status = api.ThreadWaiting })
 	w.pass(time.Hour)
 	w.history(id, "13:00 completed, 14:00 running")
+
+	w.finish("only begun")
+	w.far.change("old", func(t *api.Thread) { t.Status = api.ThreadWaiting })
+	w.pass(0)
+	w.far.change("old", func(t *api.Thread) { t.Status, t.Held = api.ThreadIdle, true })
+	w.history(id, "13:00 completed, 14:00 interrupted")
 }
 
 func TestRefusals(t *testing.T) {

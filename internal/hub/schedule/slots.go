@@ -220,7 +220,7 @@ func (s *Scheduler) outcome(r *record, slot api.Slot) api.Slot {
 		return ends(api.SlotFailed, *cmp.Or(last.Error, new("")))
 	case limited && !deadline.After(s.now()) && thread.Held:
 		return ends(api.SlotInterrupted, "It was stopped at its timeout of "+r.Timeout+".")
-	case status != api.RunCompleted:
+	case status != api.RunCompleted, thread.Held && slot.Status == api.SlotWaiting:
 		return ends(api.SlotInterrupted, "It was stopped.")
 	case slot.Result == "":
 		return ends(api.SlotEmpty, "The agent ended without an answer.")

@@ -46,8 +46,8 @@ func scheduleTool() *mcp.Tool {
 
 func describeSchedule(s api.Schedule) scheduleOutput {
 	out := scheduleOutput{ScheduleID: s.ID, Title: s.Title, When: s.When, Next: s.Next, PausedBy: s.PausedBy}
-	if len(s.History) > 0 {
-		out.Last = s.History[0].Status
+	if s.Last != nil {
+		out.Last = s.Last.Status
 	}
 	return out
 }

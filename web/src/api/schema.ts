@@ -2102,9 +2102,11 @@ export interface components {
             every?: string;
             /** @description Work in cwd itself, not in a new worktree */
             here?: boolean;
-            /** @description Newest first. In a list, the newest five */
-            history: components["schemas"]["Slot"][];
+            /** @description Newest first. A list leaves it out */
+            history?: components["schemas"]["Slot"][];
             id: string;
+            /** @description The newest slot that was not skipped, or else the newest */
+            last?: components["schemas"]["Slot"];
             /** @enum {string} */
             mode?: "plan" | "ask" | "edits" | "full";
             /** @description Empty goes back to the agent's own default */

@@ -138,7 +138,7 @@ export function SchedulePage({ id }: { id: string }) {
             </p>
           </Section>
           <Section title="History">
-            {data.history.length === 0 ? (
+            {!data.history ? (
               <p className="text-faint">It has not run yet.</p>
             ) : (
               <Rows>

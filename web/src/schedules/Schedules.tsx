@@ -21,7 +21,6 @@ function iconOf({ pausedBy, webhook, at }: Schedule) {
 
 function Row({ schedule }: { schedule: Schedule }) {
   const Icon = iconOf(schedule);
-  const [last] = schedule.history;
   const place = schedule.cwd ? baseName(schedule.cwd) : "in a thread";
   return (
     <li className="hover:bg-hover">
@@ -30,7 +29,7 @@ function Row({ schedule }: { schedule: Schedule }) {
         <span className="flex min-w-0 flex-1 flex-col gap-0.5">
           <span className="flex items-center justify-between gap-2.5">
             <span className="truncate font-medium">{schedule.title}</span>
-            {last && <Outcome slot={last} />}
+            {schedule.last && <Outcome slot={schedule.last} />}
           </span>
           <span className="flex justify-between gap-x-2.5 text-faint max-md:flex-col">
             <span className="truncate">
