@@ -22,8 +22,8 @@ const database = "drover.db"
 
 // leftOut is what belongs to running processes, and what would let the holder of a backup in.
 var leftOut = []string{
-	database + "*", "*.lock", "logs", "backup-*", "*token", "devices*", "push-keys.json", "tunnel",
-	"runner/facts", "runner/processes", "runner/tokens", "runner/indexes",
+	database + "*", "*.lock", "logs", "backup-*", "*token", "devices*", "push-keys.json", "tunnel", "joined.json",
+	"runner/*facts", "runner/processes", "runner/tokens", "runner/indexes",
 }
 
 // Write writes a home as a gzipped tar archive while it is in use. Copy must write its database to a new file.

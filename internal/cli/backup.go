@@ -58,7 +58,7 @@ func (a *app) backUp(ctx context.Context, path string) error {
 	}
 	defer os.Remove(file.Name())
 	if err := cmp.Or(hub.Backup(ctx, file), file.Sync(), file.Close()); err != nil {
-		return fmt.Errorf("no backup was written: %w", err)
+		return fmt.Errorf("no backup was written: %w; the hub's log, logs/hub.log in its home, may say more", err)
 	}
 	// A rename would replace a file that has come meanwhile, and not every disk has hard links.
 	claim, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)

@@ -31,7 +31,11 @@ func (s *server) search(ctx context.Context, in *searchInput) (api.SearchResults
 
 func (s *server) backup(w http.ResponseWriter, _ *http.Request, _ *struct{}) error {
 	download(w, "drover-"+time.Now().Format(time.DateOnly)+".tar.gz")
-	return backup.Write(w, s.home, s.hub.Store.Copy)
+	err := backup.Write(w, s.home, s.hub.Store.Copy)
+	if err != nil { // the reply may have begun, and can then only break off
+		s.log.Warn("cannot write a backup", "error", err)
+	}
+	return err
 }
 
 type exportInput struct {
