@@ -33,6 +33,14 @@ func runNow(r *rig.Rig, id string) api.Slot {
 	return slot
 }
 
+// keep writes a schedule's file.
+func keep(r *rig.Rig, schedule api.Schedule) {
+	r.T.Helper()
+	raw, err := json.Marshal(schedule)
+	r.Must(err)
+	r.Must(os.WriteFile(r.Drover.Path("schedules", schedule.ID+".json"), raw, 0o600))
+}
+
 // awaitSlot waits until a schedule's newest slot has a status.
 func awaitSlot(r *rig.Rig, id string, status api.SlotStatus) (slot api.Slot) {
 	r.T.Helper()
@@ -84,9 +92,8 @@ func TestF37AndF38ADamagedOrStaleFileRunsNothingTwice(t *testing.T) {
 	first := awaitSlot(r, once.ID, api.SlotCompleted)
 
 	r.Do("down")
-	stale, err := json.Marshal(once)
-	r.Must(err)
-	testkit.WriteFiles(t, r.Drover.Path("schedules"), map[string]string{once.ID + ".json": string(stale), broken + ".json": `{"id": `})
+	keep(r, once)
+	testkit.WriteFiles(t, r.Drover.Path("schedules"), map[string]string{broken + ".json": `{"id": `})
 	r.Do("up")
 	rig.Equal(t, "thread", awaitSlot(r, once.ID, api.SlotCompleted).ThreadID, first.ThreadID)
 	rig.Equal(t, "threads", len(rig.Decode[[]api.ThreadSummary](t, r.Do("ls", "--json"))), 1)
@@ -167,4 +174,24 @@ rules:
 	r.Env["DROVER_THREAD"] = own
 	r.Fails(1, []string{"schedule", "add", "--every", "1s", "--mode", "full", "anything"}, "schedule_task")
 	delete(r.Env, "DROVER_THREAD")
+}
+
+func TestARunThatDownCutsDoesNotCostTheNextSlot(t *testing.T) {
+	t.Parallel()
+	r := rig.Scripted(t, `rules: [{replies: [{gate: work, text: Done.}]}]`)
+	id := add(r, "--every", "1d", "--here", "look").ID
+	runNow(r, id)
+	r.Model.AwaitGate("work")
+	r.Do("down")
+	r.Model.Open("work")
+	// A slot came while the hub was down.
+	kept, err := os.ReadFile(r.Drover.Path("schedules", id+".json"))
+	r.Must(err)
+	file := rig.Decode[api.Schedule](t, kept)
+	file.Next = &file.CreatedAt
+	keep(r, file)
+	r.Do("up")
+	r.Until("the slot has come", func() bool { return len(get(r, id).History) == 2 })
+	history := get(r, id).History
+	rig.Equal(t, "started, and the slot before", []any{history[0].ThreadID != "", history[1].Status}, []any{true, api.SlotInterrupted})
 }

@@ -80,7 +80,7 @@ func (a *app) completeSchedules(_ *cobra.Command, args []string, _ string) ([]st
 
 func (a *app) scheduleAddCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "add --cron EXPR | --every TIME | --at TIME | --webhook  PROMPT",
+		Use:   "add (--cron EXPR | --every TIME | --at TIME | --webhook) PROMPT",
 		Short: "Make a schedule",
 		Long: `Each slot starts a new thread for this folder, as "drover run" does, or with
 --thread sends a message, as "drover send" does. Nobody may be there to answer a

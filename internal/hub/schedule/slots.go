@@ -202,7 +202,7 @@ func (s *Scheduler) outcome(r *record, slot api.Slot) api.Slot {
 	}
 	if other := slices.IndexFunc(runs[1:], beginsWork); other >= 0 {
 		runs = runs[:other+1]
-	} else if !thread.Status.Settled() {
+	} else if stopped := thread.Held && runs[len(runs)-1].Status != api.RunRunning; !stopped && !thread.Status.Settled() {
 		return ends(openStatus(thread), "")
 	}
 	for _, run := range runs {

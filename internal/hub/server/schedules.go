@@ -39,10 +39,10 @@ func (s *server) scheduleRoutes(r huma.API) {
 }
 
 func (s *server) runSchedules(ctx context.Context) {
-	select {
-	case <-s.caughtUp: // or work that ended while the hub was away would still look open
-	case <-ctx.Done():
-	}
+	// Until the runner has reported, work that ended while the hub was away looks open, and would cost a slot.
+	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
+	_ = s.hub.AwaitRunner(waiting, true)
+	cancel()
 	s.schedules.Run(ctx, func(notice api.Notice) { s.sendNotice(ctx, notice, time.Second, 10*time.Second, time.Minute) })
 }
 
