@@ -1,14 +1,11 @@
 import { expect, expectAccessible, test } from "./rig";
 import { button, messageBox, newThreadIn, pick, say, threadId, timeline } from "./rig/steps";
 
-test("a draft with a file, a command and attachments survives a reload; the queue is edited", async ({ page, hub }) => {
+test("a draft with a file and attachments survives a reload; the queue is edited", async ({ page, hub }) => {
   const { id } = await hub.thread({ text: "hello" });
   await hub.settled(id);
   await page.goto(`/t/${id}`);
   const box = messageBox(page);
-  await box.fill("/comp");
-  await page.getByRole("option", { name: /^\/compact/ }).click();
-  await expect(box).toHaveValue("/compact ");
   await box.fill("hold first: see @not");
   await expect(page.getByRole("option", { selected: true })).toHaveText("notes.txt");
   await box.press("Tab");
@@ -52,9 +49,12 @@ test("a draft with a file, a command and attachments survives a reload; the queu
   await expect(timeline(page)).toContainText(/gamma.*You said: .*delta/s);
 });
 
-test("one task goes to several agents at once", async ({ page, hub }) => {
+test("an agent's commands are offered, and one task goes to several agents at once", async ({ page, hub }) => {
   const project = await hub.repo();
   await newThreadIn(page, project);
+  await messageBox(page).fill("/comp");
+  await page.getByRole("option", { name: /^\/compact/ }).click();
+  await expect(messageBox(page)).toHaveValue("/compact ");
   await pick(page, "Attempts", "scripted");
   await page.keyboard.press("Escape");
   await expect(button(page, "Attempts: 2 attempts")).toBeFocused();

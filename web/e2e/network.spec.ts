@@ -79,7 +79,7 @@ test("20,000 items open at 50 KB/s beside a client that never reads, and keep th
   await page.evaluate(() => dispatchEvent(new Event("online")));
   await opening;
   await button(page, "Stop").click();
-  await hub.settled(id);
+  await expect(hub.settled(id)).rejects.toThrow("interrupted");
   await page.evaluate(() => dispatchEvent(new Event("online")));
   await expect(timeline(page)).toContainText("Stopped after");
   expect(sockets).toContainEqual(expect.stringMatching(/after=[1-9]/));

@@ -43,9 +43,9 @@ test("a custom model and a key are set, the palette searches, and usage adds up"
   await page.keyboard.press("Enter");
   await expect(page).toHaveURL(new RegExp(`/t/${id}\\?item=`));
   await pick(page, "Agent and model", "Tuned");
-  await expect(button(page, "Options: gentle")).toBeVisible();
-  await command(page, "Effort: brutal", "ControlOrMeta+e");
-  await expect(button(page, "Options: brutal")).toBeVisible();
+  await expect(button(page, "Options: Gentle")).toBeVisible();
+  await command(page, "Effort: Brutal", "ControlOrMeta+e");
+  await expect(button(page, "Options: Brutal")).toBeVisible();
   await say(page, "once more");
   await expect(timeline(page)).toContainText("You said: once more");
   expect((await hub.settled(id)).runs[1]?.applied).toMatchObject({ model: "tuned", options: { effort: "brutal" } });

@@ -16,7 +16,7 @@ test("the real Claude Code edits, asks and streams, and its markup stays text", 
   await expect(timeline(page)).toContainText("notes.txt+1−1-one1+two");
   await expectAccessible(page);
   await page.keyboard.press("ControlOrMeta+Shift+Y");
-  await expect(approval).toContainText("touch never.txt");
+  await expect(approval).toContainText("touch never.txt # \\u{202e}");
   await page.getByLabel("Reason to deny").fill("not that one");
   await page.keyboard.press("Enter");
 

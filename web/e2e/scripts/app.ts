@@ -28,7 +28,7 @@ export default [
       { reasoning: "First look around.", tools: [{ read: "notes.txt" }, { shell: "echo looked" }] },
       { tools: [{ edit: { path: "notes.txt", old: "one", new: "two" } }] },
       { tools: [{ shell: "touch made.txt" }] },
-      { tools: [{ shell: "touch never.txt" }] },
+      { tools: [{ shell: "touch never.txt # \u202e" }] },
       { tools: [{ ask: { question: "Which colour?", header: "Colour", options: ["Red", "Blue"] } }] },
       held("{{input}}", "## Outcome\n\nHalf **way**", ` and the rest.\n\n${markup}`),
     ],
@@ -64,4 +64,14 @@ export default [
   { input: "ask to touch", replies: [{ tools: [{ shell: "touch asked.txt" }] }, "Touched."] },
   { input: "fail now", replies: [{ error: { status: 400, type: "invalid_request_error", message: "No such luck" } }] },
   { input: "^bulk (\\d+)", regexp: true, replies: [{ agent: { emit: [thousand] }, text: "Bulk {{1}} done." }] },
+  // For the benchmarks.
+  {
+    input: "^hundred calls (\\d+)",
+    regexp: true,
+    replies: [{ tools: Array(100).fill({ read: "notes.txt" }) }, "Turn {{1}} is done."],
+  },
+  {
+    input: "stream on",
+    replies: [{ chunks: [{ text: "Paragraph {{n}} **here**.\n\n", delayMs: 20, repeat: 10_000 }] }],
+  },
 ];

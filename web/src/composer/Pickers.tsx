@@ -1,6 +1,7 @@
 import { ChevronDown, type LucideIcon, Map as MapIcon, MessageCircleQuestion, Pencil, Zap } from "lucide-react";
 import { useActions } from "../actions/registry";
 import type { Agent, Mode, Schemas } from "../api/types";
+import { capital } from "../lib/format";
 import { agents } from "../live/me";
 import { Button } from "../ui/Button";
 import { Menu, type MenuLine } from "../ui/Menu";
@@ -87,12 +88,16 @@ export function Pickers({ choice, choose }: Props) {
     const current = values.find(({ id }) => id === chosen[option.id]) ?? values.find((value) => value.isDefault);
     const offered = values.some((value) => value.isDefault) ? values : [{ id: "", label: "Default" }, ...values];
     const lines = offered.map(({ id, label }) => ({
-      label: label || id,
+      label: label || capital(id),
       checked: id === (current?.id ?? ""),
       run: () => choose({ options: { [option.id]: id } }),
     }));
     const flag = current?.id === "true" ? label : `${label} off`;
-    return { label, lines, summary: current && (option.type === "select" ? current.label || current.id : flag) };
+    return {
+      label,
+      lines,
+      summary: current && (option.type === "select" ? current.label || capital(current.id) : flag),
+    };
   });
 
   const groups = [

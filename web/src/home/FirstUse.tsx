@@ -10,11 +10,10 @@ import { Rows } from "./ThreadRow";
 
 interface Props {
   projects?: Schemas["ProjectList"];
-  onImport(): void;
   onLooked(): void;
 }
 
-export function FirstUse({ projects, onImport, onLooked }: Props) {
+export function FirstUse({ projects, onLooked }: Props) {
   const found = projects?.projects ?? [];
   const conversations = found.reduce((sum, project) => sum + project.conversations, 0);
   const start = (path: string) => {
@@ -22,7 +21,7 @@ export function FirstUse({ projects, onImport, onLooked }: Props) {
     runAction("thread.new");
   };
   const importer = conversations > 0 && (
-    <Button icon={Import} onClick={onImport}>
+    <Button icon={Import} onClick={() => runAction("import")}>
       Import from {count(conversations, "conversation")}
     </Button>
   );

@@ -1,8 +1,6 @@
-import { Check, CheckCheck, ChevronLeft, Import } from "lucide-react";
-import { useState } from "react";
+import { Check, CheckCheck, ChevronLeft } from "lucide-react";
 import { Link } from "wouter";
 import { navigate } from "wouter/use-browser-location";
-import { useActions } from "../actions/registry";
 import { api, byId, ok } from "../api/client";
 import type { Request, ThreadSummary } from "../api/types";
 import { NewThread } from "../composer/NewThread";
@@ -25,7 +23,6 @@ import { attempt } from "../ui/toast";
 import { Rows, ThreadRow } from "./ThreadRow";
 
 const FirstUse = lazily(async () => (await import("./FirstUse")).FirstUse);
-const ImportDialog = lazily(async () => (await import("./ImportDialog")).ImportDialog);
 
 /** Only so many rows read their thread, for the line that says how it ended. */
 const mostDetailed = 12;
@@ -149,9 +146,6 @@ export function Home() {
     () => ok(api.GET("/status")),
     (event) => event.type === "run.ended",
   ).data;
-  const [importing, setImporting] = useState(false);
-  const startImport = () => setImporting(true);
-  useActions([canWrite && { id: "import", title: "Import a conversation", icon: Import, run: startImport }]);
 
   return (
     <Page title="Home">
@@ -177,11 +171,8 @@ export function Home() {
         </div>
       )}
       <Unsent />
-      {canWrite && known && (known.size === 0 || noAgent) && (
-        <FirstUse projects={projects} onImport={startImport} onLooked={reload} />
-      )}
+      {canWrite && known && (known.size === 0 || noAgent) && <FirstUse projects={projects} onLooked={reload} />}
       {known && asked && known.size > 0 && <Overview all={[...known.values()].sort(newestFirst)} asked={asked} />}
-      {importing && <ImportDialog onClose={() => setImporting(false)} />}
     </Page>
   );
 }

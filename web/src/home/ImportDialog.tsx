@@ -21,7 +21,9 @@ export function ImportDialog({ onClose }: { onClose(): void }) {
     setBusy(true);
     const thread = threadId ?? (await attempt(ok(api.POST("/conversations/import", { body: { agent, id } }))))?.id;
     setBusy(false);
-    if (thread) navigate(`/t/${thread}`);
+    if (!thread) return;
+    onClose();
+    navigate(`/t/${thread}`);
   }
   return (
     <Dialog title="Import a conversation" wide onClose={onClose}>

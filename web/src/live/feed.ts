@@ -26,6 +26,7 @@ let seq: number | undefined;
 let socket: WebSocket | undefined;
 let timer: number | undefined;
 let checking: AbortController | undefined;
+let checkedAt = 0;
 let failures = 0;
 let timedOut = false;
 let waiting: LogEvent[] = [];
@@ -72,7 +73,8 @@ function dial() {
   socket.onmessage = (message) => {
     failures = 0;
     deliver(JSON.parse(message.data));
-    checkIn(quietMs);
+    // Messages that keep coming can also be ever further behind, on a link too slow for them.
+    if (Date.now() - checkedAt < 2 * quietMs) checkIn(quietMs);
   };
   socket.onclose = () => {
     socket = undefined;
@@ -106,6 +108,7 @@ export async function check() {
   checking?.abort();
   const mine = new AbortController();
   checking = mine;
+  checkedAt = Date.now();
   clearTimeout(timer);
   const limit = setTimeout(() => mine.abort("late"), answerMs);
   try {

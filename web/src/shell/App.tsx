@@ -1,4 +1,4 @@
-import { CloudOff, KeyRound, PanelLeft, SquarePen, SunMoon } from "lucide-react";
+import { CloudOff, Import, KeyRound, PanelLeft, SquarePen, SunMoon } from "lucide-react";
 import { useEffect, useState } from "react";
 import { Redirect, Route, Switch, useLocation, useRoute } from "wouter";
 import { useKeybindings } from "../actions/keys";
@@ -25,6 +25,7 @@ const Palette = lazily(async () => (await import("../palette/Palette")).Palette)
 const Usage = lazily(async () => (await import("../usage/Usage")).Usage);
 const Schedules = lazily(async () => (await import("../schedules/Schedules")).Schedules);
 const Settings = lazily(async () => (await import("../settings/Settings")).Settings);
+const ImportDialog = lazily(async () => (await import("../home/ImportDialog")).ImportDialog);
 const AllThreads = lazily(async () => (await import("../home/AllThreads")).AllThreads);
 
 function SignedOut() {
@@ -45,6 +46,7 @@ function SignedOut() {
 function Commands() {
   const [location, navigate] = useLocation();
   const [searching, setSearching] = useState(false);
+  const [importing, setImporting] = useState(false);
   const [hidden, setHidden] = useSidebarHidden();
   const [, setTheme] = useTheme();
   const phone = usePhone();
@@ -73,6 +75,7 @@ function Commands() {
       icon,
       run: () => navigate(href),
     })),
+    canWrite && { id: "import", title: "Import a conversation", icon: Import, run: () => setImporting(true) },
     { id: "thread.next", title: "Next thread", minor: true, run: () => step(1) },
     { id: "thread.previous", title: "Previous thread", minor: true, run: () => step(-1) },
     !phone && {
@@ -91,6 +94,7 @@ function Commands() {
     })),
     { id: "palette", title: "Search and commands", run: () => setSearching(!searching) },
   ]);
+  if (importing) return <ImportDialog onClose={() => setImporting(false)} />;
   return searching && <Palette onClose={() => setSearching(false)} />;
 }
 

@@ -25,13 +25,20 @@ export function headingOf({ kind, action, tool }: Request) {
   return wishes[action ?? ""] ?? `Use ${tool || "this tool"}?`;
 }
 
+/** Characters that could make a command read as another. They are spelled out. */
+const invisible = /(?![\n\t])[\p{Cc}\p{Cf}]/gu;
+
 /** All of what would be allowed can be read: nothing here is cut off, and a long text scrolls. */
 function Subject({ request }: { request: Request }) {
   const { title, detail = "", action } = request;
+  const height = title.split("\n").length;
   const lines = action === "edit" ? diffLines(detail) : [];
   return (
     <div className="overflow-hidden rounded-md border bg-sunken text-xs leading-5">
-      <Scrolling className="max-h-40">{title}</Scrolling>
+      <Scrolling className="max-h-40">
+        {title.replace(invisible, (c) => `\\u{${c.codePointAt(0)?.toString(16)}}`)}
+      </Scrolling>
+      {height > 7 && <p className="border-t px-3 py-1 text-warn">{height} lines; scroll to read them all.</p>}
       {lines.length > 0 ? (
         <Diff lines={lines} path={title} className="max-h-48 border-t bg-surface" />
       ) : (
@@ -150,6 +157,8 @@ export function RequestCard({ request, first, source, planShown }: Props) {
     <form
       ref={form}
       aria-label={headingOf(request)}
+      // The second click of a double click would land on the request that takes this one's place.
+      onClickCapture={(event) => event.detail > 1 && event.stopPropagation()}
       onSubmit={(event) => {
         event.preventDefault();
         if (kind === "question" ? answers.every(Boolean) : reason) void (reason ? deny() : answer({ answers }));

@@ -50,9 +50,12 @@ export function ThreadPage({ id }: { id: string }) {
   const { value: items } = store.useItems();
   const [place, go] = usePanel();
   const offline = useConnection() === "offline";
-  const thread = read.data;
+  const thread = read.data ?? (read.error?.passing === false ? undefined : store.thread);
+  useEffect(() => {
+    store.thread = thread;
+  });
   useTitle(thread && titleOf(thread));
-  useSeen(thread);
+  useSeen(read.data);
 
   if (!thread) {
     const away = offline || read.error?.passing;

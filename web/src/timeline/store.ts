@@ -1,7 +1,7 @@
 import type { CacheSnapshot } from "virtua";
 import { create } from "zustand";
 import { api, ok } from "../api/client";
-import type { LogEvent } from "../api/types";
+import type { LogEvent, Thread } from "../api/types";
 import { replica } from "../live/replica";
 import { applyToItems, type Items, isItemEvent, withFreshPage } from "./items";
 
@@ -63,6 +63,8 @@ function openTimeline(id: string) {
     stop: items.start(),
     /** The keys of the rows that are unfolded. */
     useUnfolded: create<ReadonlySet<string>>(() => new Set()),
+    /** The thread as it was last shown, to draw while it is read again. */
+    thread: undefined as Thread | undefined,
     /** Where the reader left it, unless that was the end. */
     place: undefined as { offset: number; cache: CacheSnapshot } | undefined,
   };

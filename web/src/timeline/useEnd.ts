@@ -24,6 +24,13 @@ export function useEnd(scroller: RefObject<HTMLElement | null>, startAtEnd: bool
       touched = true;
       if (event instanceof WheelEvent && event.deltaY < 0 && box.scrollTop > 0) following.current = false;
     };
+    // The browser would glide there, and the glide ends as soon as the list measures a row.
+    const jump = (event: KeyboardEvent) => {
+      if (event.key !== "Home" && event.key !== "End") return;
+      event.preventDefault();
+      following.current = event.key === "End";
+      box.scrollTop = following.current ? box.scrollHeight : 0;
+    };
     const observer = new ResizeObserver(() => {
       if (distance() < 2) following.current = true;
       if (following.current) box.scrollTop = box.scrollHeight;
@@ -33,6 +40,7 @@ export function useEnd(scroller: RefObject<HTMLElement | null>, startAtEnd: bool
     const stop = new AbortController();
     const options = { passive: true, signal: stop.signal };
     box.addEventListener("scroll", scrolled, options);
+    box.addEventListener("keydown", jump, { signal: stop.signal });
     for (const type of ["wheel", "touchstart", "pointerdown", "keydown", "focusin"])
       box.addEventListener(type, touch, options);
     return () => {
