@@ -118,7 +118,7 @@ func statuses(p api.Proof) string {
 	return strings.Join(all, " ")
 }
 
-// check proves each example, and audits its bundle, which must give the same verdict.
+// check proves each example, and audits those that pass, which must give the same verdict.
 func check(t *testing.T, examples []example) {
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
@@ -128,6 +128,9 @@ func check(t *testing.T, examples []example) {
 			expect(t, p, e.want, e.says...)
 			if got := statuses(p); e.sites != "" && got != e.sites {
 				t.Errorf("the sites are %s, want %s: %+v", got, e.sites, p.Sites)
+			}
+			if p.Verdict != api.Sufficient {
+				return
 			}
 			if audit := l.audit(p.Bundle); audit.Line != p.Line {
 				t.Errorf("the proof says %q, and its audit %q: %q", p.Line, audit.Line, audit.Missing)

@@ -115,10 +115,10 @@ func TestPlans(t *testing.T) {
 		{name: "a refactoring", base: served, head: files{"server.js": replace(server, "100", "50 * 2")},
 			plan: "claim: {kept: x}\nservices: {app: exec node server.js}\nrows: [{id: R1, level: runtime, attempts: 1, covers: [server.js#total], run: curl -fsS $URL_APP, after: .total == 100}]",
 			want: api.Sufficient, says: []string{"claims only that behaviour is kept"}, sites: "exercised"},
-		{name: "a refactoring that breaks an old test", base: library.with(shop), head: files{"lib.js": fixedBadly},
+		{name: "a refactoring that breaks an old test", base: script.with(shop), head: files{"lib.sh": shFixedBadly},
 			plan: "claim: {kept: x}\nrows: [{id: R1, covers: ['**'], run: sh total.sh, after: .total == 100}]", want: api.Refuted},
 		{name: "a rename that claims no more", base: library,
-			head: change(replace(buggy, "function double", "function twice", "clamp, double", "clamp, twice"), replace(oldTests, "lib.double", "lib.twice")),
+			head: renamed,
 			plan: "claim: {kept: x}\nrows: [{id: R1, covers: [lib.js], tests: [double]}]", want: api.Sufficient, sites: "exercised exercised"},
 	})
 }

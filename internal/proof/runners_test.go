@@ -59,7 +59,7 @@ func TestGo(t *testing.T) {
 			want: api.Sufficient, says: []string{"TestClamp/large passed", "TestIndex incomplete: It crashes before"}, sites: "guarded"},
 		{name: "a new feature", base: goModule, options: strict, want: api.Sufficient, sites: "guarded guarded",
 			head: files{"calc.go": feature, "calc_test.go": goTests + goTest("TestName", `if NewName("a").text != "A" { t.Error("wrong") }`)}},
-		{name: "a new function whose test asserts nothing", base: goModule, want: api.Incomplete, says: []string{"asserts nothing about it"},
+		{name: "a new function whose test asserts nothing", base: goModule, options: noSites, want: api.Incomplete, says: []string{"asserts nothing about it"},
 			head: files{"calc.go": feature, "calc_test.go": goTests + goTest("TestName", `_ = NewName("a").text`)}},
 		{name: "a TestMain that runs nothing, and a caller that no longer builds", want: api.Refuted,
 			base: goModule.with(files{"use/use.go": "package use\n\nimport \"example.com/calc\"\n\nvar Ten = calc.Clamp(10)\n"}),

@@ -41,8 +41,9 @@ func Sketch(ctx context.Context, o Options) (string, error) {
 				byLevel[level] = append(byLevel[level], name)
 			}
 		}
+		named := false
 		for _, f := range d.change.Files {
-			tests = append(tests, f.Edited...)
+			tests, named = append(tests, f.Edited...), named || f.Tests
 		}
 		out.WriteString("\nclaim: \"\" # what the change does, or {kept: …} for a refactoring\n")
 		if len(byLevel[api.LevelRuntime])+len(byLevel[api.LevelLive]) > 0 {
@@ -59,7 +60,7 @@ func Sketch(ctx context.Context, o Options) (string, error) {
 			for _, name := range byLevel[level] {
 				fmt.Fprintf(&out, "      - %q\n", name)
 			}
-			if level == api.LevelUnit && len(tests) > 0 {
+			if level == api.LevelUnit && named {
 				fmt.Fprintf(&out, "    tests: [%s] # each must fail before and pass after\n", strings.Join(tests, ", "))
 				continue
 			}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/drover-dev/drover/internal/proof/evidence"
 	"github.com/drover-dev/drover/internal/proof/outline"
+	"github.com/drover-dev/drover/internal/proof/runners"
 )
 
 // Change is the difference between two sides. It is safe for concurrent use.
@@ -56,6 +58,11 @@ func Analyse(ctx context.Context, store *Store, sides evidence.Sides, base Listi
 	}
 	for _, path := range paths {
 		c.files[path] = c.describe(path, olds, news, rules)
+	}
+	for _, path := range paths {
+		if f := c.files[path]; f.Kind == evidence.Test && c.imported(f) {
+			f.Kind, f.Tests, f.Edited, f.Shared = evidence.Code, false, nil, false
+		}
 		c.Files = append(c.Files, c.files[path].File)
 	}
 	renames := c.findMoves()
@@ -91,6 +98,25 @@ func (c *Change) describe(name string, olds, news map[string]string, rules Rules
 		}
 	}
 	return f
+}
+
+// imported reports whether the change makes code import a file, which is then code too, whatever its name and folder.
+func (c *Change) imported(test *file) bool {
+	if test.new.Language != outline.JavaScript && test.new.Language != outline.Python {
+		return false
+	}
+	stem := regexp.QuoteMeta(strings.ToValidUTF8(strings.TrimSuffix(path.Base(test.Path), path.Ext(test.Path)), "?"))
+	folder := regexp.QuoteMeta(strings.ToValidUTF8(path.Base(path.Dir(test.Path)), "?"))
+	use := regexp.MustCompile(`\b(import|require|from)\b.*\b` + folder + `([/.]| import )` + stem + `\b`)
+	if runners.IsTest(test.Path) {
+		use = regexp.MustCompile(`\b(import |(require|import|from)\b.*/|from )` + stem + `\b`)
+	}
+	for _, f := range c.files {
+		if f.Kind == evidence.Code && f.new.Language == test.new.Language && use.MatchString(f.new.Text) {
+			return true
+		}
+	}
+	return false
 }
 
 // code yields the changed files that are code, in order.

@@ -40,8 +40,8 @@ type hunk struct {
 	whole    bool
 	heading  string // git's guess at the function
 	comment  bool
-	// own are the names that it is the first in its file to use, or the last.
-	own map[string]bool
+	// uses are the names in it. Those are its own that it is the first in its file to use, or the last.
+	uses, own map[string]bool
 }
 
 func (c *Change) findSites(ctx context.Context) error {
@@ -70,8 +70,8 @@ func (c *Change) findSites(ctx context.Context) error {
 		markComments(f)
 		oldNames, newNames := f.old.Names(0, len(f.old.Text)), f.new.Names(0, len(f.new.Text))
 		for _, h := range f.hunks {
-			h.own = map[string]bool{}
-			for name := range h.names() {
+			h.uses, h.own = h.names(), map[string]bool{}
+			for name := range h.uses {
 				h.own[name] = !oldNames[name] || !newNames[name]
 			}
 			h.id = c.add(h.site())

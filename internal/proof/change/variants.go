@@ -61,15 +61,18 @@ type Undoing struct {
 func (c *Change) Undoings(site string) []Undoing {
 	h := c.hunks[site]
 	var needed []string
-	names := h.names()
+	exports := map[string]bool{}
+	for name := range h.uses {
+		exports[name] = c.declares(h, name)
+	}
 	for _, s := range c.Sites {
 		other := c.hunks[s.ID]
 		if s.Kind != evidence.Code || other == h {
 			continue
 		}
-		for name := range other.names() {
-			if names[name] && h.own[name] && other.own[name] && (other.file == h.file || c.declares(h, name) || c.declares(other, name)) ||
-				names[name] && c.declares(h, name) && !c.addsFunction(h) && h.file.old.Names(0, len(h.file.old.Text))[name] {
+		for name := range other.uses {
+			// It uses what the site declares, or the two brought in a name or took it out together.
+			if exports[name] || h.own[name] && other.own[name] && (other.file == h.file || c.declares(other, name)) {
 				needed = append(needed, s.ID)
 				break
 			}

@@ -174,6 +174,7 @@ type Command struct {
 	Env     []string      `json:"env"` // what is borrowed or passed on is given by name only
 	Started time.Time     `json:"started"`
 	Took    time.Duration `json:"took"`
+	CPU     time.Duration `json:"cpu"`
 	Exit    int           `json:"exit"`
 	// Problem says why it did not run to its end.
 	Problem string   `json:"problem,omitempty"`

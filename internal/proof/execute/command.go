@@ -67,7 +67,8 @@ func (x *executor) start(dir string, env environment, args []string) *running {
 func (x *executor) finish(r *running, grace time.Duration) evidence.Command {
 	if r.process != nil {
 		r.process.Stop(grace)
-		r.record.Exit, r.record.Took = r.cmd.ProcessState.ExitCode(), time.Since(r.record.Started)
+		state := r.cmd.ProcessState
+		r.record.Exit, r.record.Took, r.record.CPU = state.ExitCode(), time.Since(r.record.Started), state.UserTime()+state.SystemTime()
 	}
 	if r.stdout.over || r.stderr.over {
 		r.record.Problem = fmt.Sprintf("it printed more than %d MiB", maxOutput>>20)

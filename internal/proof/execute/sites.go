@@ -91,10 +91,10 @@ func (x *executor) tryWithout(ctx context.Context, s side, site evidence.Site, j
 		return false, err
 	}
 	need := judge.Needs(x.Evidence, site)
-	served := guarded && judge.Serves(api.ProofRow{Level: api.LevelUnit}, need)
+	byTest, served := guarded && judge.Serves(api.ProofRow{Level: api.LevelUnit}, need), false
 	for _, covering := range []bool{true, false} {
 		for i, row := range x.Evidence.Planned() {
-			if served || len(row.Tests) > 0 || judged[i].Status != api.RowPassed || judge.Covers(row.Covers, site) != covering ||
+			if served || byTest && !covering || len(row.Tests) > 0 || judged[i].Status != api.RowPassed || judge.Covers(row.Covers, site) != covering ||
 				!covering && row.Level == api.LevelLive || guarded && !judge.Serves(judged[i], need) {
 				continue
 			}

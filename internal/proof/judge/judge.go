@@ -128,7 +128,7 @@ func (j *judge) judgeCause() {
 func (j *judge) judgeEarlier() {
 	for _, earlier := range j.Record.Earlier {
 		switch {
-		case !earlier.SameTrees || len(j.refuting)+len(j.lacking) > 0:
+		case !earlier.SameTrees || earlier.Verdict == api.Sufficient || len(j.refuting)+len(j.lacking) > 0:
 		case len(earlier.Flaky) > 0:
 			j.unless("earlier", "In an earlier proof of the same files, %s flipped between tries.", earlier.Flaky[0])
 		case earlier.SamePlan && earlier.Verdict == api.Refuted:

@@ -183,7 +183,7 @@ func (j *judge) gapped(site evidence.Site, result *api.ProofSite) bool {
 		return false
 	}
 	gap := j.Plan.Gaps[i]
-	result.By = append(result.By, gap.ID)
+	result.By = append(result.By, "gap "+gap.ID)
 	if slices.ContainsFunc(j.Policy.Gaps, func(g project.Gap) bool { return g.ID == gap.ID && g.Paths.Match(site.File) }) {
 		j.Gaps[gap.ID] = cmp.Or(j.Gaps[gap.ID], "accepted by base's policy")
 	} else if j.unless(gap.ID, "The gap %s (%s) covers sites that have no evidence.", gap.ID, gap.About) {

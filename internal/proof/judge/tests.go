@@ -93,6 +93,11 @@ func (j *judge) judgeTests() {
 	j.report(fixed, idle, broke)
 	for _, test := range innermost(expectations) {
 		j.Expectations = append(j.Expectations, Expectation{test.String(), cmp.Or(r.old(test).message(), "it does not build against the new code")})
+		if j.kept() && failing(r.old(test).status()) {
+			j.refute("The claim is that behaviour is kept, and %s had to be changed to pass.", test)
+		} else if j.kept() {
+			j.unlessTest(test, "The claim is that behaviour is kept, and the old form of %s cannot be run to show that.", test)
+		}
 	}
 	for _, test := range outermost(lost) {
 		how := "was removed"

@@ -115,7 +115,10 @@ func (v *view) row(e *evidence.Evidence, i int, r api.ProofRow) row {
 		}
 	}
 	for _, run := range e.Record.Runs {
-		if len(tests) > 0 && (len(e.Record.Suites) == 1 || slices.ContainsFunc(run.Units, func(unit string) bool {
+		forOthers := len(run.Only) > 0 && !slices.ContainsFunc(run.Only, func(test evidence.TestID) bool {
+			return test.String() == r.ID || slices.ContainsFunc(r.Values, func(value api.ProofValue) bool { return value.Name == test.String() })
+		})
+		if len(tests) > 0 && !forOthers && (len(e.Record.Suites) == 1 || slices.ContainsFunc(run.Units, func(unit string) bool {
 			return slices.ContainsFunc(r.Values, func(value api.ProofValue) bool { return unit == "." || strings.HasPrefix(value.Name, unit) }) || strings.HasPrefix(r.ID, unit)
 		})) {
 			add(run.Trial, "", cmp.Or(run.Command.Stdout, run.Report, run.Command.Stderr))

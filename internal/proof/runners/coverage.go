@@ -58,7 +58,7 @@ func goCoverage(text, top string, suites []evidence.Suite, ran map[string]map[in
 			rest, ok := strings.CutPrefix(profile.FileName, suite.Module+"/")
 			lines := ran[filepath.Join(top, suite.Dir, rest)]
 			for _, block := range profile.Blocks {
-				for line := block.StartLine; ok && lines != nil && block.Count > 0 && line <= min(block.EndLine, maxLines); line++ {
+				for line := max(1, block.StartLine); ok && lines != nil && block.Count > 0 && line <= min(block.EndLine, maxLines); line++ {
 					lines[line] = true
 				}
 			}
