@@ -71,6 +71,12 @@ rules:
 		got := answers(r, id)
 		rig.Equal(t, "answers", got[len(got)-3:], []string{"Continued.", "Got A", "Got B"})
 	}
+	stopped := r.Run("with an event", "")
+	r.Status(stopped, api.ThreadLimited)
+	r.Do("stop", stopped)
+	r.Do("resume", stopped)
+	rig.Equal(t, "a stop keeps the cut work", r.Settled(stopped).Result, "Continued.")
+
 	rig.Equal(t, "the parent has heard", heard(r, parent), "")
 	r.Do("resume", parent)
 	rig.Equal(t, "the task", r.Settled(parent).Tasks[0].Result, "Continued.")

@@ -244,3 +244,29 @@ rules:
 	rig.Equal(t, "the child's branch", testkit.Git(t, r.Repo, "show", branch+":copy.txt"), "uncommitted")
 	rig.Equal(t, "the parent's folder", testkit.Git(t, thread.Cwd, "status", "--short"), "?? draft.txt")
 }
+
+func TestAParentThatHasNarrowedCannotSteerAWiderRun(t *testing.T) {
+	t.Parallel()
+	r := rig.Scripted(t, `
+rules:
+  - {first: the child, input: make a file, replies: [{tools: [{shell: touch made.txt}]}, Tried.]}
+  - {first: the child, replies: [{gate: child, text: Done.}]}
+  - {input: "tell (\\w+)", regexp: true, replies: [{tools: [{drover: task_send, args: {taskId: "{{1}}", message: make a file}}]}, Told.]}
+  - {input: Delegated task, replies: [Heard.]}
+  - {replies: [{tools: [{drover: delegate_task, args: {task: the child}}]}, Sent.]}
+`)
+	id := r.Run("delegate", api.ModeFull)
+	r.Model.AwaitGate("child")
+	r.SendMessage(id, api.NewMessage{Text: "tell " + r.Thread(id).Tasks[0].ID, Choice: api.Choice{Mode: api.ModePlan}})
+	r.Said(id, "Told.")
+	r.Model.Open("child")
+	r.Answer(r.Asked(id).ID, api.Deny) // in full it would not have asked
+	rig.Equal(t, "the task and the changes", []string{r.Settled(id).Tasks[0].Result, r.Do("diff", id)}, []string{"Tried.", ""})
+}
+
+func TestAChildThatCannotHaveItsOwnWorktreeFails(t *testing.T) {
+	t.Parallel()
+	r := rig.Scripted(t, `rules: [{replies: [{tools: [{drover: delegate_task, args: {task: edit, mode: wait, isolation: worktree}}]}, "{{result}}"]}]`)
+	id := r.Create(api.NewThread{Cwd: testkit.Dir(t), NewMessage: api.NewMessage{Text: "delegate"}})
+	rig.Contains(t, r.Settled(id).Result, `"status":"failed"`, "cannot make the worktree")
+}

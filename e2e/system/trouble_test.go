@@ -1,10 +1,13 @@
 package system_test
 
 import (
+	"database/sql"
 	"net"
 	"os"
 	"strings"
 	"testing"
+
+	_ "modernc.org/sqlite"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/e2e/rig"
@@ -45,6 +48,8 @@ rules:
 	r.Set(`deny: ["touch denied"]`)
 	id := r.Run("work", api.ModeFull)
 	r.Model.AwaitGate("broken")
+	r.Send(id, "queued A")
+	r.Send(id, "queued B")
 	good, err := os.ReadFile(r.Drover.Config())
 	r.Must(err)
 	r.Must(os.WriteFile(r.Drover.Config(), []byte("agents: {}\ndeny: [\n"), 0o600))
@@ -52,12 +57,44 @@ rules:
 	status, _ := call(r, "GET", "/api/v1/threads", "")
 	rig.Equal(t, "with no token", status, 401)
 	r.Model.Open("broken")
-	r.Settled(id)
+	rig.Equal(t, "messages kept", len(r.Settled(id).Inbox), 2)
 	if patch := r.Do("diff", id); !strings.Contains(patch, "allowed") || strings.Contains(patch, "denied") {
 		t.Fatalf("the last good rules did not hold:\n%s", patch)
 	}
 	r.Must(os.WriteFile(r.Drover.Config(), good, 0o600))
 	rig.Equal(t, "once mended", r.Do("send", id, "more"), "Fine.\n")
+	rig.Equal(t, "deliveries", []int{asked(r, "queued A"), asked(r, "queued B")}, []int{1, 1})
+
+	r.Set("denny: [rm *]")
+	rig.Contains(t, r.Try("send", id, "more").Stderr, `did you mean "deny"`)
+}
+
+func TestAThreadThatCouldNeverStartIsRefused(t *testing.T) {
+	t.Parallel()
+	r := rig.Scripted(t, "rules: [{replies: [Fine.]}]")
+	r.Fails(2, []string{"run", "--base", "nope", "hello"}, `"nope"`)
+	_, err := r.API().CreateThread(r.Ctx(), api.NewThread{Cwd: "/nowhere"})
+	rig.Equal(t, "refused", api.HasStatus(err, 400), true)
+	rig.Equal(t, "threads", r.Do("ls", "--json"), "[]\n")
+}
+
+func TestAnotherProgramLocksTheDatabase(t *testing.T) {
+	t.Parallel()
+	r := rig.Scripted(t, "rules: [{replies: [{gate: locked, text: Kept.}]}]")
+	id := r.Run("hello", "")
+	r.Model.AwaitGate("locked")
+	db, err := sql.Open("sqlite", r.Drover.Database()+"?_txlock=immediate&_pragma=busy_timeout(60000)")
+	r.Must(err)
+	defer db.Close()
+	lock, err := db.Begin()
+	r.Must(err)
+	r.Model.Open("locked")
+	r.Until("the hub says so", func() bool {
+		status, _ := r.API().Status(r.Ctx())
+		return strings.Contains(strings.Join(status.Problems, ""), "other program")
+	})
+	r.Must(lock.Rollback())
+	rig.Equal(t, "result", r.Settled(id).Result, "Kept.")
 }
 
 func TestATakenPort(t *testing.T) {

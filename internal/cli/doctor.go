@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -115,6 +116,12 @@ func (d *diagnosis) checkHub(ctx context.Context, a *app) error {
 		return err
 	}
 	d.Path = list.Path
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if a.remote.URL == "" && !slices.Contains(filepath.SplitList(list.Path), dir) {
+			d.add("shell", checkWarning, "agents have the environment of the shell that started Drover, which lacks "+dir+"; after `drover down` they get this one's")
+			break
+		}
+	}
 	if len(list.Agents) == 0 {
 		d.add("agents", checkProblem, noAgents)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/config"
 )
 
 // stopWait bounds the wait for a thread that this command has stopped.
@@ -17,6 +18,12 @@ const stopWait = time.Minute
 
 // conclude is the rest of run, send and wait: it watches the thread, prints how it ended and sets the exit code.
 func (w *watcher) conclude(ctx context.Context, flags *messageFlags) error {
+	if w.owner && w.remote.URL == "" { // a mistyped key may be a rule that the user counts on
+		settings, _ := config.Open(w.home.Config()).Get()
+		for _, warning := range settings.Warnings {
+			w.err.printf("%s %s\n", yellow("!"), warning)
+		}
+	}
 	if flags.detach {
 		w.err.printf("%s\n", dim("Working in the background. Follow it with: drover wait "+w.thread.ID))
 		return w.print(w.thread, func() { w.out.printf("%s\n", w.thread.ID) })

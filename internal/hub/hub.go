@@ -106,7 +106,7 @@ func NewKey(id string, parts ...any) Key {
 // replay returns the first result of a command that has been seen before.
 func (k Key) replay(first *store.Receipt) (api.Receipt, error) {
 	if first.Digest != k.digest {
-		return api.Receipt{}, api.Errorf(http.StatusConflict, "the id %q was used for a different command; give each command an id of its own", k.id)
+		return api.Receipt{}, api.Errorf(http.StatusConflict, "that id was used for a different command; give each command an id of its own")
 	}
 	return first.Receipt, nil
 }

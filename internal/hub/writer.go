@@ -52,7 +52,7 @@ func (h *Hub) Run(ctx context.Context) {
 		case indexed := <-h.searches:
 			indexed <- h.index()
 		case <-tick:
-			tick, inputs, stalled = nil, append(stalled, h.tick()...), nil
+			tick, inputs, stalled = nil, slices.Concat(stalled, h.tick()), nil
 		}
 		stalled = append(stalled, h.apply(h.gather(inputs, reports))...)
 	}
@@ -99,6 +99,9 @@ func (h *Hub) apply(inputs []input) (stalled []input) {
 		stalled = append(stalled, slices.DeleteFunc(slices.Clone(rest), func(in input) bool { return in.call != nil })...)
 	default:
 		h.log.Error("an input is set aside", "thread", inputs[0].thread, "error", err)
+		if fact, ok := inputs[0].says.(*core.Fact); ok && fact.Item == nil && fact.Delta == nil {
+			stalled = h.apply([]input{{thread: inputs[0].thread, says: core.SetAside{Cause: err.Error()}}})
+		}
 	}
 	for _, in := range inputs {
 		if in.call != nil {

@@ -56,6 +56,9 @@ type Agents struct {
 // Resolve asks whether an agent exists, without starting it. No name means the default one.
 type Resolve struct {
 	Agent string `json:"agent,omitempty"`
+	// Cwd and Base, if set, are a folder and a ref in it that must exist too.
+	Cwd  string `json:"cwd,omitempty"`
+	Base string `json:"base,omitempty"`
 }
 
 // Transcript is a conversation from outside Drover, with its history.

@@ -25,6 +25,8 @@ type agents struct {
 	// widen adds the PATH of the user's terminal, once. It runs their shell's start-up files, so it waits until an
 	// agent is not found or does not start.
 	widen func()
+	// windows holds the size of a context in tokens, by agent and model, once a run has shown it.
+	windows sync.Map
 
 	mu     sync.Mutex // covers the fields below
 	path   string
@@ -164,6 +166,15 @@ func (as *agents) fallback(name string) (names []string) {
 		}
 	}
 	return names
+}
+
+// historyBytes is how much history a model is told: about a quarter of its window, at four bytes to a token. Until it
+// has answered once, that is taken to be a small one.
+func (as *agents) historyBytes(name, model string) int {
+	if window, known := as.windows.Load([2]string{name, model}); known {
+		return int(min(window.(int64), 400_000))
+	}
+	return 64_000
 }
 
 // noteQuota keeps the newest report of each window of an agent's account.

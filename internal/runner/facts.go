@@ -31,6 +31,8 @@ func (t *thread) report(a *liveAgent, fact link.Fact) {
 	case fact.Quota != nil:
 		t.r.agents.noteQuota(a.config.Name, fact.Quota)
 		return
+	case fact.Usage != nil && fact.Usage.Window > 0 && !fact.Usage.Subagent:
+		t.r.agents.windows.Store([2]string{a.config.Name, a.model}, fact.Usage.Window)
 	case fact.Woke != "":
 		if t.run == nil {
 			t.beginLocked(&run{id: fact.Woke, woken: true, folder: t.folder})

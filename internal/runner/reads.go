@@ -38,7 +38,7 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 		reply, err = r.cross(ctx, read.Cross)
 	case read.Resolve != nil:
 		found, failed := r.agents.find(ctx, read.Resolve.Agent)
-		reply, err = found.Name, failed
+		reply, err = found.Name, cmp.Or(failed, checkPlace(ctx, read.Resolve.Cwd, read.Resolve.Base))
 	case read.Agents != nil:
 		reply = r.agents.list(ctx, read.Agents.Fresh)
 	case read.Conversations:

@@ -130,6 +130,7 @@ func (r *runner) watch() {
 			return
 		case <-began:
 		case <-ticker.C:
+			r.slots.grant()
 			working = false
 			for _, t := range r.allThreads() {
 				working = working || t.live()

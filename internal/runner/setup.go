@@ -19,9 +19,6 @@ import (
 // lockFiles tell of dependencies that live in the checkout, and that a new worktree therefore lacks.
 var lockFiles = []string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "uv.lock", "poetry.lock", "composer.lock", "mix.lock"}
 
-// setupError is a failure after which the prompt is kept, to be tried again.
-type setupError struct{ error }
-
 // loadProject reads a workspace's project file. One that is not yet committed is only in the main checkout.
 func loadProject(w api.Workspace) (project.File, error) {
 	file, err := project.Load(cmp.Or(w.Worktree, w.Project))
@@ -64,7 +61,7 @@ func (t *thread) setUp(ctx context.Context, w api.Workspace, first bool) error {
 		hint = fmt.Sprintf("The project's setup was not run, because %s is not trusted. After `drover trust` it runs before the next message.", project.Path)
 	default:
 		if err := t.runSetup(ctx, w, file.Setup); err != nil {
-			return setupError{err}
+			return mendable{err}
 		}
 		_ = mark(t.r.setupMark(w)) // without it, setup merely runs again
 	}

@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/agent"
@@ -16,9 +18,9 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// historyBytes is how much history an agent is told. At about 40,000 tokens it leaves room to work in the smallest
-// window of the agents' own models, whose size is not known until one has answered.
-const historyBytes = 150_000
+// mendable is a failure that is not the message's fault. The message is kept until a person has mended the cause, and
+// those behind it do not fail in turn.
+type mendable struct{ error }
 
 // launch is a run that is being made ready.
 type launch struct {
@@ -66,7 +68,7 @@ func failure(ctx context.Context, run string, err error) *link.RunEnded {
 	if ctx.Err() != nil {
 		return &link.RunEnded{Run: run, Status: api.RunInterrupted}
 	}
-	return &link.RunEnded{Run: run, Status: api.RunFailed, Error: err.Error(), Retry: errors.As(err, new(setupError))}
+	return &link.RunEnded{Run: run, Status: api.RunFailed, Error: err.Error(), Retry: errors.As(err, new(mendable))}
 }
 
 func (t *thread) failOpenRun(ctx context.Context, run *run, err error) {
@@ -79,10 +81,17 @@ func (t *thread) failOpenRun(ctx context.Context, run *run, err error) {
 
 // ready does all that can fail before the prompt is sent.
 func (t *thread) ready(ctx context.Context, l *launch) (a *liveAgent, err error) {
-	if l.config, err = t.r.agents.find(ctx, l.Agent); err != nil {
+	if l.config, err = t.r.agents.find(ctx, l.Agent); api.HasStatus(err, http.StatusConflict) {
+		return nil, mendable{err}
+	} else if err != nil {
 		return nil, err
 	}
-	if err := t.r.slots.acquire(ctx, t.id, l.Root, false); err != nil {
+	t.weight.Store(int32(t.r.weight(l.config.Driver)))
+	waiting := time.AfterFunc(slotNotice, func() {
+		t.notice("Waiting until another agent is done, since as many work as `maxAgents` in the config allows.")
+	})
+	err = t.r.slots.acquire(ctx, t.id, t.slot(l.Root), false)
+	if waiting.Stop(); err != nil {
 		return nil, err
 	}
 	t.mu.Lock()
@@ -95,7 +104,7 @@ func (t *thread) ready(ctx context.Context, l *launch) (a *liveAgent, err error)
 		return nil, err
 	}
 	if l.prompt.Files, err = t.fetchAttachments(ctx, l.Attachments); err != nil {
-		return nil, err
+		return nil, mendable{err}
 	}
 	// The snapshot and the agent's start both take a while, and neither needs the other.
 	snapped := make(chan struct{})
@@ -107,7 +116,7 @@ func (t *thread) ready(ctx context.Context, l *launch) (a *liveAgent, err error)
 	<-snapped
 	if err == nil && l.Seen < l.Until-1 {
 		var history strings.Builder
-		err = t.r.askHub(ctx, link.Read{History: &link.History{Thread: t.id, After: l.Seen, Until: l.Until, MaxBytes: historyBytes}}, &history)
+		err = t.r.askHub(ctx, link.Read{History: &link.History{Thread: t.id, After: l.Seen, Until: l.Until, MaxBytes: t.r.agents.historyBytes(l.Agent, l.applied.Model)}}, &history)
 		l.prompt.History = history.String()
 	}
 	return a, cmp.Or(err, ctx.Err())
@@ -120,7 +129,7 @@ func (t *thread) launched(a *liveAgent, l *launch) error {
 	if t.agent != a {
 		return cmp.Or(a.Err(), errors.New("the agent ended before it had the prompt; send it again"))
 	}
-	t.mode, a.launched = l.Mode, true
+	t.mode, a.model, a.launched = l.Mode, l.applied.Model, true
 	t.beginLocked(l.run)
 	t.emit(link.Fact{Launched: &link.Launched{Applied: l.applied, Before: l.run.before}})
 	if a.held != nil {
@@ -192,6 +201,9 @@ func (t *thread) openAgent(ctx context.Context, l *launch) (*liveAgent, error) {
 	}
 	if err != nil {
 		revoke()
+		if l.applied.Model == "" && len(l.Selection.Options) == 0 { // or else the message may have chosen what fails
+			err = mendable{err}
+		}
 		return nil, err
 	}
 	t.mu.Lock()

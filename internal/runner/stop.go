@@ -81,8 +81,11 @@ func (t *thread) idle() (since time.Time, idle bool) {
 // makeRoom closes idle agents while more are open than the machine should hold. Those that may be waiting for
 // children go last, since they will soon be needed.
 func (r *runner) makeRoom() {
-	threads := r.allThreads()
-	excess := len(threads) - 2*r.maxAgents()
+	threads := slices.DeleteFunc(r.allThreads(), func(t *thread) bool { return !t.open.Load() })
+	excess := -2 * r.maxAgents()
+	for _, t := range threads {
+		excess += int(t.weight.Load())
+	}
 	if excess <= 0 {
 		return
 	}
@@ -93,16 +96,15 @@ func (r *runner) makeRoom() {
 	}
 	var idle []candidate
 	for _, t := range threads {
-		if !t.open.Load() {
-			excess--
-		} else if since, ok := t.idle(); ok {
+		if since, ok := t.idle(); ok {
 			idle = append(idle, candidate{t, since, int(t.delegated.Load())})
 		}
 	}
 	slices.SortFunc(idle, func(a, b candidate) int {
 		return cmp.Or(cmp.Compare(min(a.parent, 1), min(b.parent, 1)), a.since.Compare(b.since))
 	})
-	for _, c := range idle[:max(0, min(excess, len(idle)))] {
-		c.closeIfIdle(c.since)
+	for i := 0; i < len(idle) && excess > 0; i++ {
+		idle[i].closeIfIdle(idle[i].since)
+		excess -= int(idle[i].weight.Load())
 	}
 }

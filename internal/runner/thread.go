@@ -24,6 +24,8 @@ type thread struct {
 	open atomic.Bool
 	// delegated counts the tasks that its agent has asked for.
 	delegated atomic.Int32
+	// weight is how many slots its agent takes.
+	weight atomic.Int32
 	// proving counts its proofs that have not been wound up.
 	proving atomic.Int32
 	// approved is the digest of the last proof that a person has allowed, so that each round does not ask again.
@@ -62,6 +64,7 @@ type thread struct {
 type liveAgent struct {
 	agent.Session
 	config config.Agent
+	model  string
 	// cwd is the folder that it started in. One that was removed and made again has the same name, and is another.
 	cwd os.FileInfo
 	// held keeps its Session fact until the hub has been told that this agent is the thread's.
@@ -151,8 +154,10 @@ func (t *thread) notice(text string) {
 // tree cannot deadlock.
 func (t *thread) balanceLocked() {
 	if t.starting || t.run != nil && t.waits == 0 && len(t.requests) == 0 {
-		t.r.slots.take(t.id, t.root)
+		t.r.slots.take(t.id, t.slot(t.root))
 	} else {
 		t.r.slots.release(t.id)
 	}
 }
+
+func (t *thread) slot(root string) slot { return slot{root, int(t.weight.Load())} }

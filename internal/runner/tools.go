@@ -132,7 +132,7 @@ func (t *thread) waitForChild(ctx context.Context) (done func()) {
 		root, resumes := t.root, t.waits == 1 && t.run != nil
 		t.mu.Unlock()
 		if resumes {
-			_ = t.r.slots.acquire(ctx, t.id, root, true) // a caller that has gone is at work again, slot or not
+			_ = t.r.slots.acquire(ctx, t.id, t.slot(root), true) // a caller that has gone is at work again, slot or not
 		}
 		t.mu.Lock()
 		defer t.mu.Unlock()

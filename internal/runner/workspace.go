@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,9 @@ func (t *thread) enterWorkspace(ctx context.Context, l *launch) (err error) {
 		worktree = cmp.Or(worktree, t.r.ownWorktree(l.Workspace.Cwd))
 	}
 	defer t.r.folders.lock(worktree)()
-	if l.Workspace, err = t.findWorkspace(l.Workspace, l.Prepare, l.Tree); err != nil {
+	if l.Workspace, err = t.findWorkspace(l.Workspace, l.Prepare, l.Tree); err != nil && l.Prepare == nil {
+		return mendable{err}
+	} else if err != nil {
 		return err
 	}
 	if l.Workspace.Git {
@@ -93,7 +96,7 @@ func (t *thread) prepare(cwd string, how link.Prepare) (api.Workspace, error) {
 	repo, err := git.Inspect(t.r.ctx, cwd)
 	named := how.Base != "" || how.Branch != "" || how.PullRequest != 0
 	switch {
-	case err != nil && named:
+	case err != nil && (named || how.Snapshot):
 		return api.Workspace{}, fmt.Errorf("cannot make the worktree that was asked for: %w", err)
 	case err != nil:
 		t.notice(fmt.Sprintf("Working in place, with no worktree, checkpoints or diffs: %v.", err))
@@ -173,4 +176,18 @@ func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, 
 // worktreeName names what Drover keeps for a worktree, which several threads can share. It is the id of the first.
 func worktreeName(w api.Workspace) string {
 	return "worktree-" + w.Worktree[max(0, len(w.Worktree)-api.IDLength):]
+}
+
+// checkPlace refuses a new thread that could never start.
+func checkPlace(ctx context.Context, cwd, base string) error {
+	if info, err := os.Stat(cwd); cwd != "" && (err != nil || !info.IsDir()) {
+		return api.Errorf(http.StatusBadRequest, "there is no folder %.200q", cwd)
+	}
+	if base == "" {
+		return nil
+	}
+	if _, err := git.Run(ctx, cwd, "rev-parse", "--verify", "--end-of-options", base+"^{commit}"); err != nil {
+		return api.Errorf(http.StatusBadRequest, "cannot start from %.200q: it is no branch, tag or commit in %s", base, cwd)
+	}
+	return nil
 }

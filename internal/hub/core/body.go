@@ -48,7 +48,10 @@ func clip(text string, limit int) string {
 }
 
 // Quote and TitleOf word a message that is put together outside the core.
-var Quote, TitleOf = quote, titleOf
+var (
+	Quote   = quote
+	TitleOf = titleOf
+)
 
 // quote marks each line of a text as someone else's.
 func quote(text string) string {

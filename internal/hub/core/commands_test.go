@@ -105,3 +105,11 @@ func TestAnOutsideAgentHasTasksAndNeverARun(t *testing.T) {
 		t.Errorf("a task after a stop: %s", got)
 	}
 }
+
+func TestAThreadWhoseFactIsSetAsideIsNotStuck(t *testing.T) {
+	s := newScene(inMemory)
+	s.lines("create a Work; a launches; a asks approval")
+	orders := s.accept("a", core.SetAside{Cause: "a fault"})
+	expect(t, "it stops the agent", orders[0].Stop, &link.Stop{})
+	expect(t, "the next message starts", s.accept("a", core.Send{ID: "m", NewMessage: api.NewMessage{Text: "again"}})[0].Start.Text, "again")
+}

@@ -33,7 +33,7 @@ type Input interface {
 }
 
 // These inputs are never refused.
-var _ = []Input{Import{}, &Fact{}, RunnerUp{}, Tick{}, Stop{}, Edit{}}
+var _ = []Input{Import{}, &Fact{}, RunnerUp{}, Tick{}, SetAside{}, Stop{}, Edit{}}
 
 // Change is what inputs cause. All of it is committed together.
 type Change struct {

@@ -64,9 +64,9 @@ func checkMessage(m api.NewMessage) error {
 // comes too late simply gets a run of its own.
 func (s *step) deliver(t *Thread, message api.Message, steer bool) {
 	if steer && t.Run != nil && !t.Held && !t.Paused {
-		// An open run cannot change its agent or mode.
+		// An open run cannot change its agent or mode, and may be in a wider one than its parent has now.
 		now := t.chosen(t.Run.Choices...)
-		if (message.Agent == "" || message.Agent == now.Agent) && (message.Mode == "" || message.Mode == now.Mode) {
+		if s.within(t, now.Mode) == now.Mode && (message.Agent == "" || message.Agent == now.Agent) && (message.Mode == "" || message.Mode == now.Mode) {
 			t.Run.Steers = append(t.Run.Steers, message.ID)
 			s.order(t, link.Order{Steer: &link.Steer{Run: t.Run.ID, Message: message.ID, Text: message.Text, Attachments: message.Attachments}})
 		}

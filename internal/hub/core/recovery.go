@@ -1,6 +1,8 @@
 package core
 
 import (
+	"slices"
+
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/link"
 )
@@ -57,6 +59,31 @@ func (s *step) recover(t *Thread) {
 	if t.committing() {
 		t.Duty.Committing, t.Duty.Committed = false, 0
 	}
+}
+
+// SetAside tells a thread that a fact of its runner could not be stored. That may be the one that it waits for, so it
+// gives up all that it has under way.
+type SetAside struct{ Cause string }
+
+func (c SetAside) apply(s *step, t *Thread) error {
+	cause := "Drover could not store what the runner reported, so it has stopped the thread: " + c.Cause
+	if t.Run != nil {
+		s.end(t, api.RunFailed, "", cause)
+	}
+	if t.Op != nil {
+		s.operated(t, link.Operated{Operation: api.Operation{ID: t.Op.ID, Kind: t.Op.Kind, Error: cause}})
+	}
+	for _, run := range slices.Clone(t.Unchecked) {
+		s.checkpoint(t, api.Checkpoint{RunID: run.ID, Error: cause})
+	}
+	if t.committing() {
+		t.Duty.Committing, t.Duty.CommitError = false, cause
+	}
+	t.Held = true
+	s.finished(t)
+	s.order(t, link.Order{Stop: &link.Stop{}})
+	s.touch(t)
+	return nil
 }
 
 // orderCheckpoints asks for the checkpoints of runs that the runner does not know it owes.

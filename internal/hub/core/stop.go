@@ -16,10 +16,9 @@ func (Stop) apply(s *step, top *Thread) error {
 			continue
 		}
 		t.Held, t.Limit, t.Paused = true, nil, false
-		s.discard(t, isRecovery)
 		if t.Duty != nil {
 			t.Duty.Cancelled = true
-			s.discard(t, func(m api.Message) bool { return m.Origin == api.OriginTask && m.TaskID == "" })
+			s.discard(t, func(m api.Message) bool { return isRecovery(m) || m.Origin == api.OriginTask && m.TaskID == "" })
 		}
 		if t.Working || len(t.Requests) > 0 || t.Op != nil && t.Op.Sent && t.Op.Kind == api.OperationProve {
 			s.order(t, link.Order{Stop: &link.Stop{}})

@@ -9,6 +9,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/hub"
 	"github.com/drover-dev/drover/internal/hub/core"
+	"github.com/drover-dev/drover/internal/link"
 )
 
 // Keyed is the header of every command.
@@ -59,7 +60,7 @@ func (s *server) newThread(ctx context.Context, create core.Create) (hub.Command
 		err = s.hub.Store.CheckBlobs(create.Attachments)
 	}
 	if err == nil {
-		create.Agent, err = s.hub.ResolveAgent(ctx, create.Agent)
+		create.Agent, err = hub.Ask[string](ctx, s.hub, link.Read{Resolve: &link.Resolve{Agent: create.Agent, Cwd: create.Cwd, Base: create.Base}})
 	}
 	create.ID, create.MessageID, create.Cwd, create.Mode = api.NewID(), api.NewID(), filepath.Clean(create.Cwd), cmp.Or(create.Mode, mode)
 	return hub.Command{Input: create, Receipt: api.Receipt{ThreadID: create.ID}}, err
