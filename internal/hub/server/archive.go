@@ -105,11 +105,12 @@ func (s *server) sweep(ctx context.Context, in *body[api.Sweep]) (api.Swept, err
 					t = archived.ThreadSummary
 				}
 			}
-			if ctx.Err() != nil {
+			switch {
+			case ctx.Err() != nil:
 				return swept, ctx.Err()
-			} else if err != nil {
+			case err != nil:
 				swept.Problems = append(swept.Problems, fmt.Sprintf("thread %s: %v", t.ID, err))
-			} else if due {
+			case due:
 				swept.Threads = append(swept.Threads, t)
 			}
 		}

@@ -65,9 +65,9 @@ func (s *server) events(w http.ResponseWriter, r *http.Request, in *eventsInput)
 	w.Header().Del("Content-Type")
 	conn, err := websocket.Accept(w, r, &websocket.AcceptOptions{InsecureSkipVerify: true}) // checkOrigin has run
 	if err != nil {
-		return nil //nolint:nilerr // Accept has replied
+		return nil // Accept has replied
 	}
-	defer conn.CloseNow()
+	defer conn.CloseNow() //nolint:errcheck // the client has gone
 	ctx := conn.CloseRead(r.Context())
 	var message []byte
 	// Whatever ends this, the client dials again, and learns the cause then.

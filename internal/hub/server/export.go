@@ -76,7 +76,7 @@ func (s *server) export(w http.ResponseWriter, _ *http.Request, in *exportInput)
 		}
 		item.Input, item.InputBlob, item.Blob, item.Size = json.RawMessage(input), "", "", 0
 		if asJSON {
-			out.WriteString(comma)
+			fmt.Fprint(out, comma)
 			if comma, err = ",", json.NewEncoder(out).Encode(item); err != nil {
 				return err
 			}
@@ -86,10 +86,10 @@ func (s *server) export(w http.ResponseWriter, _ *http.Request, in *exportInput)
 			run = item.Run
 			fmt.Fprintf(out, "\n## Run %d (%s)\n", run, thread.Runs[run-1].Status)
 		}
-		out.WriteString(markdown(item))
+		fmt.Fprint(out, markdown(item))
 	}
 	if asJSON {
-		out.WriteString("]}\n")
+		fmt.Fprint(out, "]}\n")
 	}
 	return out.Flush()
 }
