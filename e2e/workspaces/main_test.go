@@ -37,7 +37,7 @@ func newUser(t *testing.T, rules ...string) user {
 }
 
 // in returns the user for a subtest.
-func (u user) in(t *testing.T) user {
+func (u user) in(t testing.TB) user {
 	sub := *u.Rig
 	sub.T = t
 	return user{&sub}
