@@ -7,15 +7,15 @@ import { json } from "node:stream/consumers";
 import type { Page } from "@playwright/test";
 import { expect, test } from "./rig";
 import { writeFiles } from "./rig/hub";
-import { button, command, pick, threadId } from "./rig/steps";
+import { button, command, pick, threadId, timeline } from "./rig/steps";
 import { look, shop, shopThread, sidePanel } from "./scripts/panel";
 
 const diffOf = (page: Page) => page.getByRole("region", { name: "Diff" });
 const read = (dir: string, name: string) => readFileSync(join(dir, name), "utf8");
 
-async function goToFile(page: Page, phone: boolean, name: string) {
-  if (phone) await button(page, "File tree").click();
+async function goToFile(page: Page, name: string) {
   const tree = page.getByRole("tree", { name: "Changed files" });
+  if (!(await tree.isVisible())) await button(page, "File tree").click();
   await tree.press("End");
   await tree.getByText(name, { exact: true }).click();
 }
@@ -50,6 +50,9 @@ test("Claude Code's change is read, commented on and marked, and the review reac
 
   if (!phone) {
     await button(page, "Split diff").click();
+    await button(page, "File tree").click();
+    await button(page, "Widen the side panel").click();
+    await expect(timeline(page)).toBeHidden();
     const [removed, added] = [diff.locator("[data-sign='-']").first(), diff.locator("[data-sign='+']").first()];
     await expect.poll(async () => (await removed.boundingBox())?.y === (await added.boundingBox())?.y).toBe(true);
     await look(page, "split");
@@ -69,7 +72,6 @@ test("Claude Code's change is read, commented on and marked, and the review reac
 test("a diff shows any kind of file, by run or branch, and a mark lasts until its file changes", async ({
   page,
   hub,
-  phone,
 }) => {
   const { id, cwd } = await shopThread(hub, ["Fix the coupon"]);
   await page.goto(`/t/${id}?panel=changes`);
@@ -87,7 +89,7 @@ test("a diff shows any kind of file, by run or branch, and a mark lasts until it
   await expect(diff).toContainText("<b>bold</b>");
   await expect(diff).toContainText("A binary file");
   await look(page, "changes");
-  await goToFile(page, phone, "money.js");
+  await goToFile(page, "money.js");
   await expect(diff.getByText("Renamed from src/util.js")).toBeInViewport();
 
   writeFiles(cwd, { "mine.txt": "by hand\n" });
@@ -99,12 +101,12 @@ test("a diff shows any kind of file, by run or branch, and a mark lasts until it
   await page.goto(`/t/${id}?panel=changes&run=3`);
   await expect(diff).toContainText("price 1 of");
   expect(await diff.locator("[data-sign]").count()).toBeLessThan(150);
-  await goToFile(page, phone, "zones.txt");
+  await goToFile(page, "zones.txt");
   await expect(diff.getByText("last", { exact: true })).toBeInViewport();
   await expect(button(diff, /^prices.txt/)).toBeInViewport(); // its header stays at the top
   await button(diff, "Show more").click();
   await expect(button(diff, "Show more")).toBeHidden();
-  await goToFile(page, phone, "zones.txt");
+  await goToFile(page, "zones.txt");
   await expect(diff).toContainText("price 7000 of");
 });
 
@@ -115,7 +117,7 @@ test("a revert asks about an edit made since, is undone, and a fork starts from 
   await page.goto(`/t/${id}?panel=changes`);
   await pick(page, "More for these changes", "Revert…");
   const dialog = page.getByRole("dialog");
-  await expect(dialog.getByRole("listitem").filter({ hasText: "README.md" })).toContainText("Restored");
+  await expect(dialog.getByRole("listitem").filter({ hasText: "README.md" })).toContainText("Will be restored");
   await expect(button(dialog, "Revert run 2")).toBeDisabled();
   await button(dialog.getByRole("group", { name: "src/cart.js" }), "Put back").click();
   await look(page, "revert");

@@ -100,6 +100,7 @@ test("files are browsed, found and read, and a read-only device only reviews", a
   const content = page.getByRole("region", { name: "Content" });
   await expect(content).toContainText("Math.round");
   await expect(content.locator(".token.comment").nth(1)).toContainText("A cart is a list");
+  await expect(content).toBeFocused();
   await look(page, "file");
   await hub.send(id, "Tidy the shop");
   await expect(content).toContainText("./money.js");

@@ -62,7 +62,7 @@ test("a plan's pictures are paired, and its gap is accepted", async ({ page, hub
   await dialog.getByLabel("Plan").fill("proofs/plan.yaml");
   await button(dialog, "Prove").click();
   await expect(panel.getByRole("heading", { name: "Incomplete" })).toBeVisible({ timeout: 90_000 });
-  await expect(panel.getByRole("row", { name: /due/ })).toContainText(/-81.*8\.1/);
+  await expect(panel.getByRole("table")).toContainText(/-81.*8\.1/);
   for (const side of ["before", "after"])
     await expect(panel.getByAltText(`cart, ${side}`)).toHaveJSProperty("naturalWidth", 400);
   await look(page, "plan");

@@ -81,7 +81,7 @@ export default [
     [
       { read: "src/cart.js" },
       edit(wrong, "  return sum - Math.round((sum * coupon.percent) / 100);"),
-      edit("line.quantity} x ", "line.quantity} × "),
+      edit("line.quantity} x", "line.quantity} ×"),
       couponTest,
     ],
     "Coupons now take a percentage off, rounded to whole cents.",

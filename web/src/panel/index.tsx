@@ -1,5 +1,7 @@
 import { Tabs } from "@base-ui/react/tabs";
-import { FileDiff, Folder, Lock, ShieldCheck, SquareTerminal, X } from "lucide-react";
+import { FileDiff, Folder, Lock, Maximize2, Minimize2, ShieldCheck, SquareTerminal, X } from "lucide-react";
+import { useState } from "react";
+import { useActions } from "../actions/registry";
 import { useCanWrite } from "../live/me";
 import { type PanelProps, type PanelTab, panelTabs } from "../shell/panel";
 import { Button } from "../ui/Button";
@@ -8,6 +10,7 @@ import { lazily } from "../ui/lazily";
 import { usePanelActions } from "./actions";
 import { Operations } from "./operations/Operations";
 import { Proof } from "./proof/Proof";
+import "./panel.css";
 
 const tabs = {
   changes: { title: "Changes", icon: FileDiff, View: lazily(async () => (await import("./changes/Changes")).Changes) },
@@ -27,14 +30,23 @@ export function Panel(props: PanelProps) {
   const offered = useCanWrite() ? panelTabs : forReaders;
   const { View } = tabs[place.tab];
   usePanelActions(thread, place, go);
+  const [wide, setWide] = useState(false);
+  const widen = {
+    id: "panel.widen",
+    title: wide ? "Show the thread beside the panel" : "Widen the side panel",
+    icon: wide ? Minimize2 : Maximize2,
+    run: () => setWide(!wide),
+  };
+  useActions([{ ...widen, minor: true }]);
   return (
     <Tabs.Root
+      data-wide={wide || undefined}
       value={place.tab}
       onValueChange={(tab: PanelTab) => go({ tab })}
       className="@container flex min-h-0 flex-1 flex-col"
     >
-      <div className="flex h-11 shrink-0 items-center justify-between gap-1 border-b px-2 max-md:h-13">
-        <Tabs.List aria-label="Side panel" className="flex min-w-0 gap-0.5">
+      <div className="flex h-11 shrink-0 items-center gap-1 border-b px-2 max-md:h-13">
+        <Tabs.List aria-label="Side panel" className="flex min-w-0 flex-1 gap-0.5">
           {offered.map((tab) => {
             const { title, icon: Icon } = tabs[tab];
             return (
@@ -49,6 +61,7 @@ export function Panel(props: PanelProps) {
             );
           })}
         </Tabs.List>
+        <Button variant="ghost" icon={widen.icon} label={widen.title} onClick={widen.run} className="max-lg:hidden" />
         <Button variant="ghost" icon={X} label="Close the side panel" onClick={() => go(undefined)} />
       </div>
       <Tabs.Panel

@@ -41,13 +41,14 @@ export function Changes(props: PanelProps) {
     go({ tab: "changes", run: next.run });
   }
   const [split, setSplit] = useStored("splitDiff", false);
-  const [tree, setTree] = useStored("changeTree", true);
   const [sheet, setSheet] = useState(false);
   const phone = usePhone();
   const canWrite = useCanWrite();
   const inUse = canWrite && thread.status !== "archived";
   const diff = useDiff(thread.id, scope);
   const files = diff.data;
+  // Until someone chooses, a few files need no tree.
+  const [tree, setTree] = useStored("changeTree", (files?.length ?? 0) > 3);
   const [viewed, toggleViewed] = useViewed(thread.id, files, diff.want);
   const drafts = useDrafts(thread.id);
   const { data: proof, reload: reloadProof } = useProof(thread);
@@ -75,11 +76,14 @@ export function Changes(props: PanelProps) {
   }, [loaded, place.path]);
   const site = useWantedSite();
   useEffect(() => {
-    if (site && site.file === place.path)
-      setFolds((all) => (all.get(site.file) ? all : new Map(all).set(site.file, true)));
-    if (site && (site.file !== place.path || list.current?.show(site.file, site.id)))
-      useWantedSite.setState(null, true);
-  }, [site, rows]);
+    const header = site && rows.find((row) => row.kind === "file" && row.key === site.file);
+    if (header?.kind !== "file" || !proof) return;
+    if (!header.open) return fold(header.key, true);
+    if (!header.file.patch) return; // it is being read
+    list.current?.show(header.key, site?.id);
+    useWantedSite.setState(null, true);
+  });
+  useEffect(() => () => useWantedSite.setState(null, true), []);
 
   function refresh() {
     diff.reload();
@@ -121,7 +125,7 @@ export function Changes(props: PanelProps) {
     <ChangeTree
       files={files ?? []}
       viewed={viewed}
-      current={current}
+      current={current ?? files?.[0]?.path}
       className={className}
       onPick={(path) => {
         list.current?.show(path);

@@ -26,8 +26,8 @@ import { useCursor } from "./useCursor";
 import type { DiffFile } from "./useDiff";
 
 export interface DiffListHandle {
-  /** Scrolls to a file, or to one of its sites, and reports whether that is in the list. */
-  show(path: string, site?: string): boolean;
+  /** Scrolls to a file, or to one of its sites. */
+  show(path: string, site?: string): void;
 }
 
 interface Props {
@@ -93,7 +93,6 @@ export function DiffList(props: Props) {
     show(path, site) {
       const index = indexOf(site ? `${path}\0site ${site}` : path);
       if (index >= 0) scrollTo(index, site ? -2 * headroom : 0);
-      return index >= 0;
     },
   }));
 
@@ -240,7 +239,7 @@ export function DiffList(props: Props) {
       case "textless":
         return <Textless file={file} />;
       case "end":
-        return <div className="h-2 border-b" />;
+        return <div className="border-b" />;
     }
   }
 

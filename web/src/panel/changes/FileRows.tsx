@@ -71,7 +71,7 @@ export function FileHeader({ file, open, viewed, onFold, onViewed, onRead }: Hea
 
 export const HunkHeader = ({ hunk }: { hunk: Hunk }) => (
   <div className="flex h-7 select-none items-center gap-3 px-3 text-faint">
-    <span className="shrink-0 font-sans">{count(hunk.skipped, "unchanged line")}</span>
+    <span className="shrink-0 pt-0.5 font-sans">{count(hunk.skipped, "unchanged line")}</span>
     <span className="truncate">{visible(hunk.heading)}</span>
     <span className="flex-1 border-t border-dashed" />
   </div>

@@ -7,7 +7,7 @@ import { Button } from "../../ui/Button";
 import { Badge } from "../../ui/bits";
 import { useOperations } from "../actions";
 import { Bar } from "../parts";
-import type { Draft } from "./drafts";
+import { type Draft, useWritten } from "./drafts";
 import { ReviewDialog } from "./Review";
 
 function Standing({ thread: { pullRequest, merged, branch } }: { thread: Thread }) {
@@ -46,7 +46,8 @@ function Standing({ thread: { pullRequest, merged, branch } }: { thread: Thread 
 export function Footer({ thread, drafts, children }: { thread: Thread; drafts: Draft[]; children?: ReactNode }) {
   const { merge, pr } = useOperations(thread);
   const [reviewing, setReviewing] = useState(false);
-  const review = drafts.length > 0 && (() => setReviewing(true));
+  const written = useWritten(drafts);
+  const review = written > 0 && (() => setReviewing(true));
   useActions([review && { id: "changes.review", title: "Send the review…", icon: MessageSquare, run: review }]);
   const waits = merge && !merge.ready ? "The thread is still at work" : undefined;
   return (
@@ -55,7 +56,7 @@ export function Footer({ thread, drafts, children }: { thread: Thread; drafts: D
       <Standing thread={thread} />
       {review && (
         <Button variant="primary" icon={MessageSquare} onClick={review}>
-          Send {count(drafts.length, "comment")}
+          Send {count(written, "comment")}
         </Button>
       )}
       {!review && pr && (

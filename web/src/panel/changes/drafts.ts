@@ -1,6 +1,7 @@
+import { useSyncExternalStore } from "react";
 import { newId } from "../../api/client";
 import type { Schemas } from "../../api/types";
-import { getStored, setStored, useStored } from "../../lib/stored";
+import { getStored, onStored, setStored, useStored } from "../../lib/stored";
 
 /** Where a comment goes. It is stored apart from its text, so that typing does not lay the diff out again. */
 export type Draft = Required<Omit<Schemas["Comment"], "text">> & { id: string };
@@ -16,6 +17,10 @@ export const useDraftText = (id: string) => useStored(textKey(id), "");
 export const draftText = (id: string) => getStored<string>(textKey(id))?.trim() ?? "";
 
 const stored = (threadId: string) => getStored<Draft[]>(listKey(threadId)) ?? none;
+
+/** How many of the drafts say something. */
+export const useWritten = (drafts: Draft[]) =>
+  useSyncExternalStore(onStored, () => drafts.filter(({ id }) => draftText(id)).length);
 
 export function removeDrafts(threadId: string, ids: string[]) {
   const left = stored(threadId).filter(({ id }) => !ids.includes(id));

@@ -35,12 +35,13 @@ export function quoteOf(file: DiffFile, { line, endLine, old }: Pick<Draft, "lin
   return { last: lines.at(-1), quote: lines.map(({ text }) => text.slice(0, 500)).join("\n") };
 }
 
-/** The first line of a site's hunk, which begins with what was removed there. */
+/** The first line of a site's hunk, which begins with what was removed there; none if nothing changed there. */
 function lineOfSite(lines: Line[], site: Site) {
   let at = lines.findIndex((line) => (line.new ?? 0) >= site.line);
   if (at < 0) at = lines.length;
+  else if (lines[at]?.new !== site.line) return undefined;
   while (at > 0 && lines[at - 1]?.sign === "-") at--;
-  return lines[at];
+  return lines[at]?.sign === " " ? undefined : lines[at];
 }
 
 function addLines(rows: Row[], file: DiffFile, { split, drafts, sites }: Layout) {

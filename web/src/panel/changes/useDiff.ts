@@ -97,8 +97,8 @@ export function useDiff(id: string, { run, branch }: Scope) {
     return {
       /** Has a file's patch read. */
       want,
-      /** Has another page of a huge file read. */
-      more: (path: string) => want(path, (reader.wanted.get(path) ?? 1) + 1),
+      /** Has as much again of a huge file read. */
+      more: (path: string) => want(path, (reader.wanted.get(path) ?? 1) * 2),
       reload() {
         reader.forget();
         reload();

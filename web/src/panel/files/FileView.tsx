@@ -1,5 +1,5 @@
 import { ArrowLeft, Binary, Download, File } from "lucide-react";
-import { useMemo } from "react";
+import { useEffect, useMemo, useRef } from "react";
 import { VList } from "virtua";
 import { api, ok, routeUrl } from "../../api/client";
 import { languageOf } from "../../code/Highlighted";
@@ -52,9 +52,16 @@ export function FileView({ threadId: id, path, onBack }: { threadId: string; pat
   );
   useOnFocus(read.reload);
   const file = read.data;
+  const box = useRef<HTMLDivElement>(null);
+  const there = file !== undefined || read.error !== undefined;
+  // In a narrow panel the tree, which had the focus, has given way to this.
+  useEffect(() => {
+    const lost = document.activeElement === document.body || !document.activeElement?.checkVisibility();
+    if (there && lost) (box.current?.querySelector<HTMLElement>("[role=region]") ?? box.current)?.focus();
+  }, [there]);
   const raw = routeUrl(`/threads/${id}/files/raw?${new URLSearchParams({ path, at: file?.at ?? "" })}`);
   return (
-    <div className="flex min-h-0 min-w-0 flex-1 flex-col">
+    <div ref={box} tabIndex={-1} className="flex min-h-0 min-w-0 flex-1 flex-col outline-none">
       <Bar>
         <Button variant="ghost" icon={ArrowLeft} label="Back to the files" onClick={onBack} className="@3xl:hidden" />
         <div className="mr-auto min-w-0 @3xl:pl-1.5">

@@ -32,10 +32,10 @@ const questions = [
 ] as const;
 
 const effects = {
-  restore: "Restored",
-  delete: "Deleted",
-  merge: "Later edits are kept",
-  left: "Left as it is",
+  restore: "Will be restored",
+  delete: "Will be deleted",
+  merge: "Will keep later edits",
+  left: "Will stay as it is",
 } as const;
 
 function nameRuns(runs: number[]) {

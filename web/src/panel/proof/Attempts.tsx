@@ -12,6 +12,7 @@ import { Button } from "../../ui/Button";
 import { Badge, Note, Spinner } from "../../ui/bits";
 import { Verdict } from "../../ui/Verdict";
 import { useCommand } from "../parts";
+import { partsOf } from "./Matrix";
 import { Section } from "./Section";
 
 /** The threads that compete with this one, and itself, oldest first. */
@@ -20,12 +21,14 @@ export function useContest({ contest }: Thread) {
   return all.sort((a, b) => a.createdAt.localeCompare(b.createdAt) || a.id.localeCompare(b.id));
 }
 
+const names = (ids: string[]) => ids.map((id) => partsOf(id).name).join(", ");
+
 function Against({ name, check: { passed, failed, notRun } }: { name: string; check: Schemas["CrossCheck"] }) {
   return (
     <p className="text-faint text-xs wrap-anywhere">
       Tests of {name}: {passed.length} of {passed.length + failed.length + notRun.length} passed
-      {failed.length > 0 && <span className="text-bad"> · fails {failed.join(", ")}</span>}
-      {notRun.length > 0 && ` · did not run ${notRun.join(", ")}`}
+      {failed.length > 0 && <span className="text-bad"> · fails: {names(failed)}</span>}
+      {notRun.length > 0 && ` · did not run: ${names(notRun)}`}
     </p>
   );
 }
@@ -72,7 +75,11 @@ export function Attempts({ thread, rivals }: { thread: Thread; rivals: ThreadSum
                   aria-current={id === thread.id}
                   className={cx("flex gap-2.5 px-3 py-2 hover:bg-hover max-md:py-3", id === thread.id && "bg-sunken")}
                 >
-                  {attempt && <Badge tone={attempt.rank === 1 ? "accent" : "plain"}>#{attempt.rank}</Badge>}
+                  {attempt && (
+                    <Badge tone={attempt.rank === 1 ? "accent" : "plain"}>
+                      <span className="tabular-nums">#{attempt.rank}</span>
+                    </Badge>
+                  )}
                   <div className="flex min-w-0 flex-1 flex-col gap-0.5">
                     <div className="flex items-center gap-2">
                       <span className="truncate font-medium">{nameOf(id)}</span>

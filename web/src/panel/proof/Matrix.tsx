@@ -13,6 +13,12 @@ type Side = "before" | "after" | "difference";
 /** Gives the address of a file of the bundle. */
 type UrlOf = (path: string) => string;
 
+/** The id of a test's row is where the test is, and its name. */
+export function partsOf(id: string) {
+  const at = id.indexOf("::");
+  return at < 0 ? { name: id } : { place: id.slice(0, at), name: id.slice(at + 2) };
+}
+
 const icons = {
   failed: <CircleX role="img" aria-label="Failed" className="mt-0.5 text-bad" />,
   incomplete: <CircleDashed role="img" aria-label="Incomplete" className="mt-0.5 text-warn" />,
@@ -68,33 +74,45 @@ function Pictures({ picture, urlOf }: { picture: Schemas["ProofPicture"]; urlOf:
   );
 }
 
+/** A test's result is red or green. Of any other value, only that it changed is known. */
+const lookOf = (value: string, test: boolean) =>
+  test && (value.startsWith("passed") ? "text-ok" : value.startsWith("failed") && "text-bad");
+
 function Values({ values }: { values: Schemas["ProofValue"][] }) {
-  const cell = "px-3 py-1.5 text-left align-top font-normal";
+  const cell = "px-3 text-left align-top font-normal";
   return (
     <table className="w-full table-fixed text-xs">
       <thead className="border-t bg-sunken text-faint">
         <tr>
-          <td className="w-[28%]" />
-          <th className={cx(cell, "py-1!")}>Before</th>
-          <th className={cx(cell, "py-1!")}>After</th>
+          <th className={cx(cell, "py-1")}>Before</th>
+          <th className={cx(cell, "py-1 pl-1.5")}>After</th>
         </tr>
       </thead>
-      <tbody className="whitespace-pre-wrap font-mono wrap-anywhere">
-        {values.map(({ name, before, after }, i) => (
-          <tr key={i} className="border-t">
-            <th scope="row" className={cx(cell, "pr-0 text-faint")}>
-              {name}
-            </th>
-            <td className={cx(cell, "text-muted")}>{before || "—"}</td>
-            <td className={cx(cell, before === after ? "text-muted" : "font-semibold!")}>{after || "—"}</td>
+      {values.map(({ name, before, after }, i) => (
+        <tbody key={i} className="whitespace-pre-wrap border-t font-mono wrap-anywhere">
+          {name !== "result" && (
+            <tr>
+              <th scope="rowgroup" colSpan={2} className={cx(cell, "pt-1.5 text-faint")}>
+                {name}
+              </th>
+            </tr>
+          )}
+          <tr className="*:pb-1.5 first:*:pt-1.5">
+            <td className={cx(cell, lookOf(before, name === "result"))}>{before || "—"}</td>
+            <td
+              className={cx(cell, "pl-1.5", lookOf(after, name === "result") || (before !== after && "font-semibold!"))}
+            >
+              {after || "—"}
+            </td>
           </tr>
-        ))}
-      </tbody>
+        </tbody>
+      ))}
     </table>
   );
 }
 
 function RowCard({ row, urlOf }: { row: Row; urlOf: UrlOf }) {
+  const { place, name } = partsOf(row.id);
   return (
     <li className="card overflow-hidden">
       <div className="flex gap-2 px-3 py-2">
@@ -102,9 +120,10 @@ function RowCard({ row, urlOf }: { row: Row; urlOf: UrlOf }) {
         <div className="min-w-0 flex-1 wrap-anywhere">
           <p className="font-medium">
             {row.title && row.title !== row.id && <span className="mr-1.5 font-normal text-faint">{row.id}</span>}
-            {row.title || row.id}
+            {row.title || name}
           </p>
           <p className="text-faint text-xs">
+            {place && `${place} · `}
             {row.expect === "fixed" ? "Must be wrong before, and right after" : "Must hold on both sides"}
             {row.optional && " · optional"}
           </p>
@@ -135,7 +154,7 @@ export function Matrix({ rows, urlOf }: { rows: Row[]; urlOf: UrlOf }) {
         ))}
       </ul>
       {rows.length > most && (
-        <Button variant="ghost" className="self-start" onClick={() => setMost(most + 5 * step)}>
+        <Button variant="ghost" className="-ml-2 self-start" onClick={() => setMost(most + 5 * step)}>
           Show more rows
         </Button>
       )}

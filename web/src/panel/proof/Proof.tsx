@@ -41,7 +41,7 @@ function Headline({ proof }: { proof: Schemas["ThreadProof"] }) {
             {proof.level && <Badge title="The highest level of evidence">{proof.level}</Badge>}
             {proof.stale && <Badge tone="warn">Stale</Badge>}
           </div>
-          <p className="text-muted">{capital(proof.line.replace(/^[A-Z]+( \(\w+\))?:? */, ""))}</p>
+          <p className="text-muted">{capital(proof.line.replace(/^[A-Z]+( \([\w ]+\))?:? */, ""))}</p>
         </div>
       </div>
       {proof.claim && <p className="text-base wrap-anywhere">{proof.claim}</p>}

@@ -5,22 +5,24 @@ import { cx } from "../../lib/cx";
 import { capital, count } from "../../lib/format";
 import { Button } from "../../ui/Button";
 import { Path } from "../parts";
+import { partsOf } from "./Matrix";
 import { Section } from "./Section";
 
 type Site = Schemas["ProofSite"];
 
 /** In the order of how much they need a look. */
 const statuses = {
-  unguarded: { icon: ShieldOff, colour: "text-warn", means: "Undoing this fails nothing" },
-  unknown: { icon: ShieldQuestion, colour: "text-warn", means: "The proof could not tell" },
-  exercised: { icon: ShieldHalf, colour: "text-muted", means: "It ran, and no more is known" },
-  guarded: { icon: ShieldCheck, colour: "text-ok", means: "Undoing this fails" },
-  exempt: { icon: Shield, colour: "text-faint", means: "A test, a comment, docs or generated" },
+  unguarded: { icon: ShieldOff, colour: "text-warn", means: "Undoing this fails nothing." },
+  unknown: { icon: ShieldQuestion, colour: "text-warn", means: "The proof could not tell." },
+  exercised: { icon: ShieldHalf, colour: "text-muted", means: "It ran, and no more is known." },
+  guarded: { icon: ShieldCheck, colour: "text-ok", means: "Undoing this fails a test." },
+  exempt: { icon: Shield, colour: "text-faint", means: "A test, a comment, docs or generated." },
 };
 
 function explain({ status, by = [], detail }: Site) {
-  if (status === "guarded") return `${statuses.guarded.means} ${by.join(", ") || "a test"}`;
-  return [detail ? capital(detail) : statuses[status].means, by.join(", ")].filter(Boolean).join(" · ");
+  const names = by.map((id) => partsOf(id).name).join(", ");
+  if (status === "guarded") return names ? `Undoing this fails: ${names}` : statuses.guarded.means;
+  return `${detail ? capital(detail) : statuses[status].means}${names && ` See ${names}.`}`;
 }
 
 function Status({ site: { status } }: { site: Site }) {
@@ -75,7 +77,7 @@ export function Sites({ sites, onPick }: { sites: Site[]; onPick(site: Site): vo
         ))}
       </ul>
       {rest > 0 && (
-        <Button variant="ghost" className="self-start" onClick={() => setAll(true)}>
+        <Button variant="ghost" className="-ml-2 self-start" onClick={() => setAll(true)}>
           Show {count(rest, code.length > shown.length ? "more site" : "exempt site")}
         </Button>
       )}
