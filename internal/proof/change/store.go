@@ -80,9 +80,10 @@ func (e Entry) Regular() bool { return strings.HasPrefix(e.Mode, "100") }
 // Listing is a tree's files, by path.
 type Listing map[string]Entry
 
-// List reads a tree.
-func (s *Store) List(ctx context.Context, tree string) (Listing, error) {
-	out, err := s.git(ctx, "ls-tree", "-r", "-l", "-z", "--end-of-options", tree)
+// List reads a tree, or only some paths in it.
+func (s *Store) List(ctx context.Context, tree string, paths ...string) (Listing, error) {
+	literally := git.Command{Dir: s.dir, Env: []string{"GIT_LITERAL_PATHSPECS=1"}}
+	out, err := literally.Run(ctx, append([]string{"ls-tree", "-r", "-l", "-z", "--end-of-options", tree}, paths...)...)
 	listing := Listing{}
 	for record := range strings.SplitSeq(out, "\x00") {
 		about, path, _ := strings.Cut(record, "\t")

@@ -207,15 +207,15 @@ func (c *Change) declaredElsewhere(from *file, function outline.Function) bool {
 
 // Decoy returns a tree with the other side's lines added to its code as comments, which changes no behaviour.
 func (c *Change) Decoy(ctx context.Context, tree string, stage evidence.Stage) (string, error) {
-	listing, err := c.store.List(ctx, tree)
-	if err != nil {
-		return "", err
-	}
 	var paths []string
 	for f := range c.code {
 		if f.text && f.new.Language != "" {
 			paths = append(paths, f.Path)
 		}
+	}
+	listing, err := c.store.List(ctx, tree, paths...)
+	if err != nil {
+		return "", err
 	}
 	texts, err := c.store.Read(ctx, listing, paths)
 	if err != nil {
