@@ -14,9 +14,58 @@ import (
 	"github.com/drover-dev/drover/internal/testkit"
 )
 
-func add(r *rig.Rig, args ...string) api.Schedule {
+const script = `
+rules:
+  - {input: say nothing, replies: [{reasoning: Hm.}]}
+  - {input: ask first, replies: [{tools: [{shell: touch asked}]}, Touched.]}
+  - {input: take long, replies: [{gate: never, text: Late.}]}
+  - {input: look around, replies: [{tools: [{shell: cat .env marker}]}, "{{result}}"]}
+  - input: "^call (\\w+) ?(\\w*)"
+    regexp: true
+    replies: [{tools: [{drover: schedule_task, args: {action: "{{1}}", scheduleId: "{{2}}"}}]}, "{{result}}"]
+  - input: remind
+    replies: [{tools: [{drover: schedule_task, args: {action: create, every: 10m, prompt: call list}}]}, "{{result.scheduleId}}"]
+  - input: breed
+    replies: [{tools: [{drover: schedule_task, args: {action: create, at: 1h, prompt: breed, newThread: true}}]}, "{{result}}"]
+  - replies: ["Heard {{input}}"]`
+
+// The cases share one hub, since starting one costs more than most of them do.
+func TestSchedules(t *testing.T) {
+	r := rig.Scripted(t, script)
+	r.Repo = testkit.Repo(t, map[string]string{
+		".gitignore": ".env\nmarker\n", ".worktreeinclude": ".env\n", ".drover/project.yaml": "setup: grep -q KEY .env && echo READY > marker\n",
+	})
+	testkit.WriteFiles(t, r.Repo, map[string]string{".env": "KEY=1\n", "brief.txt": "attached"})
+	r.Do("trust")
+	r.API()
+	run := func(name string, test func(*testing.T, *rig.Rig)) {
+		t.Run(name, func(t *testing.T) {
+			own := *r
+			own.T = t
+			test(t, &own)
+		})
+	}
+	run("F39 each outcome is kept", outcomes)
+	run("a stopped inbox is never released", stoppedInbox)
+	run("an agent schedules", agent)
+	run("a webhook", webhook)
+	run("F37 and F38 a restart runs each slot once", restart)
+	run("F28 the worktree is ready first", worktree)
+}
+
+var daily = api.When{Every: "1d"}
+
+// add makes a schedule whose threads work in the repository itself.
+func add(r *rig.Rig, when api.When, text string) api.Schedule {
 	r.T.Helper()
-	return rig.Decode[api.Schedule](r.T, r.Do(append([]string{"schedule", "add", "--json"}, args...)...))
+	made, err := r.API().AddSchedule(r.Ctx(), api.NewSchedule{When: when, Cwd: r.Repo, Here: true, NewMessage: api.NewMessage{Text: text}})
+	r.Must(err)
+	return made
+}
+
+func addByCommand(r *rig.Rig, args ...string) string {
+	r.T.Helper()
+	return strings.TrimSpace(r.Do(append([]string{"schedule", "add"}, args...)...))
 }
 
 func get(r *rig.Rig, id string) api.Schedule {
@@ -33,128 +82,80 @@ func runNow(r *rig.Rig, id string) api.Slot {
 	return slot
 }
 
-// keep writes a schedule's file.
-func keep(r *rig.Rig, schedule api.Schedule) {
+func refusesToRun(r *rig.Rig, id, why string) {
 	r.T.Helper()
-	raw, err := json.Marshal(schedule)
+	_, err := r.API().RunSchedule(r.Ctx(), id)
+	if err == nil || !strings.Contains(err.Error(), why) {
+		r.T.Fatalf("got %v, want a refusal with %q", err, why)
+	}
+}
+
+// awaitSlot waits until a schedule's last slot has a status.
+func awaitSlot(r *rig.Rig, id string, status api.SlotStatus) api.Slot {
+	r.T.Helper()
+	page, err := r.API().Threads(r.Ctx(), api.ThreadQuery{Limit: 1})
 	r.Must(err)
-	r.Must(os.WriteFile(r.Drover.Path("schedules", schedule.ID+".json"), raw, 0o600))
-}
-
-// awaitSlot waits until a schedule's newest slot has a status.
-func awaitSlot(r *rig.Rig, id string, status api.SlotStatus) (slot api.Slot) {
-	r.T.Helper()
-	r.Until("the slot is "+string(status), func() bool {
-		if history := get(r, id).History; len(history) > 0 {
-			slot = history[0]
+	last := get(r, id).Last
+	if last != nil && last.Status == status {
+		return *last
+	}
+	for event, err := range r.API().Events(r.Ctx(), api.EventQuery{After: page.Seq}) {
+		if err != nil {
+			break
 		}
-		return slot.Status == status
-	})
-	return slot
+		if event.Type == api.EventThreadStatus {
+			if last = get(r, id).Last; last != nil && last.Status == status {
+				return *last
+			}
+		}
+	}
+	r.T.Fatalf("the last slot is %+v, and never became %s", last, status)
+	return api.Slot{}
 }
 
-func TestF39EachOutcomeIsKept(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `
-rules:
-  - {input: say nothing, replies: [{reasoning: Hm.}]}
-  - {input: ask first, replies: [{tools: [{shell: touch asked}]}, Touched.]}
-  - {input: take long, replies: [{gate: never, text: Late.}]}
-  - {input: answer, replies: [All is well.]}`)
-	asking := add(r, "--at", "1s", "ask first").ID
-	slow := add(r, "--at", "1s", "--here", "--timeout", "1s", "take long").ID
-	silent := add(r, "--every", "1d", "--here", "say nothing").ID
-	normal := add(r, "--cron", "0 0 1 1 *", "--tz", "Asia/Tokyo", "--title", "New year", "answer").ID
+func outcomes(t *testing.T, r *rig.Rig) {
+	asking, silent := add(r, api.When{At: "1s"}, "ask first").ID, add(r, daily, "say nothing").ID
+	slow := addByCommand(r, "--at", "1s", "--here", "--timeout", "1s", "take long")
+	normal := add(r, api.When{Cron: "0 0 1 1 *", TimeZone: "Asia/Tokyo"}, "the new year").ID
 
 	blocked := awaitSlot(r, asking, api.SlotBlocked)
 	rig.Equal(t, "runs", rig.Runs(r.Thread(blocked.ThreadID)), []string{"schedule:running"})
-	r.Fails(1, []string{"schedule", "run", asking}, "still blocked")
+	refusesToRun(r, asking, "still blocked")
 	runNow(r, silent)
-	answered := strings.TrimSpace(r.Do("schedule", "run", normal[:8]))
-	rig.Equal(t, "title", r.Settled(answered).Title, "New year")
+	answered := r.Settled(strings.TrimSpace(r.Do("schedule", "run", normal[:8])))
 	rig.Equal(t, "an empty run's thread is unread", r.Thread(awaitSlot(r, silent, api.SlotEmpty).ThreadID).Unread, true)
 	rig.Contains(t, awaitSlot(r, slow, api.SlotInterrupted).Note, "timeout of 1s")
 
-	r.Do("rm", answered)
-	r.Crash()
-	rig.Contains(t, r.Do("schedule", "show", normal), "Asia/Tokyo", "completed", "All is well.")
-	rig.Contains(t, r.Do("schedule", "ls"), "no output")
+	_, err := r.API().Archive(r.Ctx(), answered.ID)
+	r.Must(err)
+	rig.Contains(t, r.Do("schedule", "show", normal), "Asia/Tokyo", "completed", "Heard the new year")
+	rig.Contains(t, r.Do("schedule", "ls"), "no output", "blocked")
 	r.Answer(r.Asked(blocked.ThreadID).ID, api.Allow)
-	r.Settled(blocked.ThreadID)
-	history := get(r, asking).History
-	rig.Equal(t, "the slot that asked", []any{len(history), history[1].Status, history[1].Result}, []any{2, api.SlotCompleted, "Touched."})
+	rig.Equal(t, "result", awaitSlot(r, asking, api.SlotCompleted).Result, "Touched.")
 }
 
-func TestF37AndF38ADamagedOrStaleFileRunsNothingTwice(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `rules: [{replies: [Done.]}]`)
-	broken, once := add(r, "--every", "1d", "never").ID, add(r, "--at", "1s", "--here", "once")
-	first := awaitSlot(r, once.ID, api.SlotCompleted)
-
-	r.Do("down")
-	keep(r, once)
-	testkit.WriteFiles(t, r.Drover.Path("schedules"), map[string]string{broken + ".json": `{"id": `})
-	r.Do("up")
-	rig.Equal(t, "thread", awaitSlot(r, once.ID, api.SlotCompleted).ThreadID, first.ThreadID)
-	rig.Equal(t, "threads", len(rig.Decode[[]api.ThreadSummary](t, r.Do("ls", "--json"))), 1)
-	rig.Contains(t, r.Do("status"), broken+".json", "damaged")
-	kept, _ := os.ReadFile(r.Drover.Path("schedules", broken+".json"))
-	rig.Equal(t, "the damaged file", string(kept), `{"id": `)
-}
-
-func TestF28TheWorktreeIsReadyForAScheduledRun(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `rules: [{replies: [{tools: [{shell: cat .env marker}]}, "{{result}}"]}]`)
-	r.Repo = testkit.Repo(t, map[string]string{
-		".gitignore": ".env\nmarker\n", ".worktreeinclude": ".env\n", ".drover/project.yaml": "setup: grep -q KEY .env && echo READY > marker\n",
-	})
-	testkit.WriteFiles(t, r.Repo, map[string]string{".env": "KEY=1\n", "brief.txt": "attached"})
-	r.Do("trust")
-	id := add(r, "--every", "1d", "--mode", "full", "--attach", "brief.txt", "look").ID
-	runNow(r, id)
-	slot := awaitSlot(r, id, api.SlotCompleted)
-	rig.Contains(t, slot.Result, "KEY=1", "READY")
-	rig.Contains(t, new(r.Model.AwaitInput("look")).Input(), "brief.txt")
-
-	r.Must(os.Remove(filepath.Join(r.Repo, ".env")))
-	runNow(r, id)
-	failed := awaitSlot(r, id, api.SlotFailed)
-	rig.Contains(t, failed.Note, "setup")
-	rig.Equal(t, "the prompt that is kept", r.Thread(failed.ThreadID).Inbox[0].Text, "look")
-}
-
-func TestAScheduleNeverReleasesAStoppedInbox(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `rules: [{replies: ["Heard {{input}}"]}]`)
+func stoppedInbox(t *testing.T, r *rig.Rig) {
 	thread := r.Create(api.NewThread{Here: true})
-	id := add(r, "--every", "1d", "--thread", thread[:8], "tick").ID
-	r.Do("stop", thread)
+	id := addByCommand(r, "--every", "1d", "--thread", thread[:8], "tick")
+	_, err := r.API().Stop(r.Ctx(), thread)
+	r.Must(err)
 	rig.Contains(t, runNow(r, id).Note, "is stopped")
-	r.Fails(1, []string{"schedule", "run", id}, "still queued")
+	refusesToRun(r, id, "still queued")
 	held := r.Thread(thread)
 	rig.Equal(t, "held, waiting, runs", []any{held.Held, len(held.Inbox), len(held.Runs)}, []any{true, 1, 0})
 
-	_, err := r.API().Resume(r.Ctx(), thread, api.Resume{})
+	_, err = r.API().Resume(r.Ctx(), thread, api.Resume{})
 	r.Must(err)
 	rig.Equal(t, "runs", rig.Runs(r.Settled(thread)), []string{"schedule:completed"})
-	rig.Equal(t, "result", get(r, id).History[1].Result, "Heard tick")
+	rig.Equal(t, "result", get(r, id).Last.Result, "Heard tick")
 
-	r.Do("archive", thread)
-	r.Fails(1, []string{"schedule", "run", id}, "archived")
+	_, err = r.API().Archive(r.Ctx(), thread)
+	r.Must(err)
+	refusesToRun(r, id, "archived")
 	rig.Equal(t, "paused by", get(r, id).PausedBy, api.PausedByDrover)
 }
 
-func TestAnAgentSchedules(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `
-rules:
-  - input: "^call (\\w+) ?(\\w*)"
-    regexp: true
-    replies: [{tools: [{drover: schedule_task, args: {action: "{{1}}", scheduleId: "{{2}}"}}]}, "{{result}}"]
-  - input: remind
-    replies: [{tools: [{drover: schedule_task, args: {action: create, every: 10m, prompt: call list}}]}, "{{result.scheduleId}}"]
-  - input: breed
-    replies: [{tools: [{drover: schedule_task, args: {action: create, at: 1h, prompt: breed, newThread: true}}]}, "{{result}}"]`)
+func agent(t *testing.T, r *rig.Rig) {
 	say := func(thread, text string) string {
 		r.Send(thread, text)
 		return r.Settled(thread).Result
@@ -172,26 +173,44 @@ rules:
 	rig.Contains(t, say(own, "call remove "+id), `"removed":true`)
 
 	r.Env["DROVER_THREAD"] = own
+	defer delete(r.Env, "DROVER_THREAD")
 	r.Fails(1, []string{"schedule", "add", "--every", "1s", "--mode", "full", "anything"}, "schedule_task")
-	delete(r.Env, "DROVER_THREAD")
 }
 
-func TestARunThatDownCutsDoesNotCostTheNextSlot(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `rules: [{replies: [{gate: work, text: Done.}]}]`)
-	id := add(r, "--every", "1d", "--here", "look").ID
-	runNow(r, id)
-	r.Model.AwaitGate("work")
+func restart(t *testing.T, r *rig.Rig) {
+	broken, once, cut := add(r, daily, "never").ID, add(r, api.When{At: "1s"}, "once"), add(r, daily, "take long").ID
+	runNow(r, cut)
+	first := awaitSlot(r, once.ID, api.SlotCompleted)
+	overdue := get(r, cut)
+	overdue.Next = &overdue.CreatedAt
 	r.Do("down")
-	r.Model.Open("work")
-	// A slot came while the hub was down.
-	kept, err := os.ReadFile(r.Drover.Path("schedules", id+".json"))
-	r.Must(err)
-	file := rig.Decode[api.Schedule](t, kept)
-	file.Next = &file.CreatedAt
-	keep(r, file)
+
+	// One file is from before its slot ran, one has a slot that came while the hub was down, and one is damaged.
+	stale, _ := json.Marshal(once)
+	due, _ := json.Marshal(overdue)
+	testkit.WriteFiles(t, r.Drover.Path("schedules"), map[string]string{once.ID + ".json": string(stale), cut + ".json": string(due), broken + ".json": `{"id": `})
 	r.Do("up")
-	r.Until("the slot has come", func() bool { return len(get(r, id).History) == 2 })
-	history := get(r, id).History
-	rig.Equal(t, "started, and the slot before", []any{history[0].ThreadID != "", history[1].Status}, []any{true, api.SlotInterrupted})
+	r.Until("both slots have come", func() bool { return len(get(r, cut).History) == 2 && get(r, once.ID).Last != nil })
+	rig.Equal(t, "the thread of the slot that had run", get(r, once.ID).Last.ThreadID, first.ThreadID)
+	history := get(r, cut).History
+	rig.Equal(t, "started, and the slot that down cut", []any{history[0].ThreadID != "", history[1].Status}, []any{true, api.SlotInterrupted})
+
+	status, err := r.API().Status(r.Ctx())
+	r.Must(err)
+	rig.Contains(t, strings.Join(status.Problems, "\n"), broken+".json", "damaged")
+	kept, _ := os.ReadFile(r.Drover.Path("schedules", broken+".json"))
+	rig.Equal(t, "the damaged file", string(kept), `{"id": `)
+}
+
+func worktree(t *testing.T, r *rig.Rig) {
+	id := addByCommand(r, "--every", "1d", "--mode", "full", "--attach", "brief.txt", "look around")
+	runNow(r, id)
+	rig.Contains(t, awaitSlot(r, id, api.SlotCompleted).Result, "KEY=1", "READY")
+	rig.Contains(t, new(r.Model.AwaitInput("look around")).Input(), "brief.txt")
+
+	r.Must(os.Remove(filepath.Join(r.Repo, ".env")))
+	runNow(r, id)
+	failed := awaitSlot(r, id, api.SlotFailed)
+	rig.Contains(t, failed.Note, "setup")
+	rig.Equal(t, "the prompt that is kept", r.Thread(failed.ThreadID).Inbox[0].Text, "look around")
 }

@@ -16,10 +16,8 @@ import (
 	"github.com/drover-dev/drover/internal/home"
 )
 
-func TestAWebhook(t *testing.T) {
-	t.Parallel()
-	r := rig.Scripted(t, `rules: [{replies: [Triaged.]}]`)
-	hook := add(r, "--webhook", "--here", "triage this")
+func webhook(t *testing.T, r *rig.Rig) {
+	hook := add(r, api.When{Webhook: true}, "triage this")
 	deliver := func(secret, event, body string) (int, api.Delivery) {
 		mac := hmac.New(sha256.New, []byte(secret))
 		mac.Write([]byte(body))

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"strconv"
@@ -148,7 +149,10 @@ func (w *world) get(id string) api.Schedule {
 
 // finish ends every open run with an answer.
 func (w *world) finish(result string) {
-	for id := range w.far.threads {
+	w.far.mu.Lock()
+	ids := slices.Collect(maps.Keys(w.far.threads))
+	w.far.mu.Unlock()
+	for _, id := range ids {
 		w.far.change(id, func(t *api.Thread) {
 			if n := len(t.Runs) - 1; n >= 0 && t.Runs[n].Status == api.RunRunning {
 				t.Status, t.Runs[n].Status, t.Runs[n].Result = api.ThreadIdle, api.RunCompleted, result
