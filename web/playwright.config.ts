@@ -9,7 +9,19 @@ const dirs = process.env.PATH?.split(delimiter) ?? [];
 const executablePath = names.flatMap((name) => dirs.map((dir) => resolve(dir, name))).find(existsSync);
 if (!executablePath) throw new Error("No Chromium is on PATH. Run tools/install-test-tools, or set DROVER_BROWSER.");
 
-const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+// This list replaces Playwright's own. The last two draw an address bar, at half a second of CPU for each window.
+const features = [
+  "AimEnabled,DestroyProfileOnBrowserClose,HttpsUpgrades,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints",
+  "PaintHolding,PreconnectToSearch,SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+];
+const args = [
+  "--disable-gpu",
+  "--disable-software-rasterizer",
+  "--disable-quic",
+  "--disable-background-networking",
+  "--disable-component-update",
+  `--disable-features=${features.join()}`,
+];
 
 export const desktop = { viewport: { width: 1360, height: 860 } };
 export const phone = { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true };

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, expectAccessible, test } from "./rig";
 import { button, newThreadIn, pick, say, threadId, timeline } from "./rig/steps";
@@ -79,4 +79,19 @@ test("a subagent, a task and a job are watched live", async ({ page, hub, phone 
   await hub.open("child");
   await expect(timeline(page)).toContainText("Result of a task");
   await expect(work).toBeHidden();
+});
+
+test("a command of the real Codex shows its output while it runs", async ({ page, hub }) => {
+  hub.configure({ agents: { ...hub.agents(), codex: hub.codex() } });
+  try {
+    const { id, cwd } = await hub.thread({ agent: "codex", mode: "full", here: true });
+    await page.goto(`/t/${id}`);
+    await say(page, "watch the build");
+    await expect(timeline(page)).toContainText(/step \d/);
+    writeFileSync(join(cwd, "done"), "");
+    await expect(timeline(page)).toContainText("Built.");
+    await expect(timeline(page)).not.toContainText(/step \d/);
+  } finally {
+    hub.configure();
+  }
 });

@@ -76,6 +76,20 @@ export class Hub {
     };
   }
 
+  /** The pinned Codex, as an entry of `agents`. Whatever it still sends elsewhere ends at the stub. */
+  codex() {
+    const url = this.modelUrl;
+    const settings = [
+      'model = "stub-model"\nmodel_provider = "stub"\ncheck_for_update_on_startup = false\nallow_login_shell = false',
+      "analytics.enabled = false",
+      `model_providers.stub = {name = "Stub", base_url = "${url}/v1", wire_api = "responses", env_key = "STUB_API_KEY"}`,
+      "features = {plugins = false, remote_plugin = false, apps = false, daemon_auto_start = false, shell_snapshot = false}",
+    ];
+    writeFiles(this.home, { ".codex/config.toml": settings.join("\n") });
+    const env = { STUB_API_KEY: "stub-key", HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: "127.0.0.1,localhost" };
+    return { driver: "codex", command: [join(root, "tools/agents/node_modules/.bin/codex")], env };
+  }
+
   /** Writes the config anew, with these keys laid over the rig's own. */
   configure(more: object = {}) {
     const defaults = this.modelUrl ? { defaultAgent: "scripted" } : {};

@@ -61,6 +61,10 @@ export default [
     ],
   },
   { input: "^hold ([\\w ]+)", regexp: true, replies: [held("{{1}}", "Holding {{1}}", ", released.")] },
+  {
+    input: "watch the build",
+    replies: [{ tools: [{ shell: "until [ -e done ]; do echo step $((n+=1)); sleep 0.2; done" }] }, "Built."],
+  },
   { input: "ask to touch", replies: [{ tools: [{ shell: "touch asked.txt" }] }, "Touched."] },
   { input: "fail now", replies: [{ error: { status: 400, type: "invalid_request_error", message: "No such luck" } }] },
   { input: "^bulk (\\d+)", regexp: true, replies: [{ agent: { emit: [thousand] }, text: "Bulk {{1}} done." }] },

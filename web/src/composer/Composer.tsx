@@ -104,7 +104,7 @@ export function Composer({ scope, placeholder, children, onSend, onStop, busy, f
         void attach([...event.dataTransfer.files]);
       }}
       className={cx(
-        "relative min-w-0 rounded-xl border bg-raised shadow-float transition-colors has-[textarea:focus]:border-accent/45",
+        "relative min-w-0 rounded-xl border bg-raised shadow-float has-[textarea:focus]:border-accent/45",
         dragging ? "border-accent border-dashed" : "border-edge",
       )}
     >

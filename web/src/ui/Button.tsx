@@ -24,7 +24,7 @@ export function Button({ variant = "plain", icon: Icon, label, className, childr
       aria-label={label}
       title={label}
       className={cx(
-        "inline-flex h-7 select-none items-center justify-center gap-1.5 whitespace-nowrap rounded-md font-medium outline-offset-1 transition-colors disabled:opacity-45 max-md:h-10",
+        "inline-flex h-7 select-none items-center justify-center gap-1.5 whitespace-nowrap rounded-md font-medium outline-offset-1 disabled:opacity-45 max-md:h-10",
         children === undefined ? "w-7 shrink-0 max-md:w-10" : variant === "ghost" ? "px-2" : "px-2.5 max-md:px-3.5",
         variants[variant],
         className,
