@@ -57,9 +57,10 @@ test("a diff of 10,000 lines", async ({ hub, page, browser }) => {
     await diff.evaluate((box) => box.scrollTo(0, 0));
     await diff.hover();
     while (await diff.evaluate((box) => box.scrollTop + box.clientHeight < box.scrollHeight - 1)) {
-      for (let step = 0; step < 20; step++) await page.mouse.wheel(0, 800);
+      for (let step = 0; step < 5; step++) await page.mouse.wheel(0, 800);
+ await expect(diff.locator(".lucide-loader-circle")).toHaveCount(0);
     }
-    await expect(button(diff, /prices49/)).toBeInViewport();
+    await expect(button(diff, /^src.*prices49/)).toBeInViewport();
     await expect(diff.getByText("price49").last()).toBeInViewport();
   }
   await trace(browser, page, "Scrolling, unified", scroll);

@@ -31,7 +31,8 @@ test("Claude Code's change is read, commented on and marked, and the review reac
   await expect(diff.locator("[data-sign='+']").first()).toContainText("Math.round");
   await expect(diff.locator(".token.keyword").first()).toHaveText("export");
 
-  await button(diff, "Comment on line 14").click();
+  if (phone) await diff.getByText("round").tap();
+  else await button(diff, "Comment on line 14").click();
   await expect(page.getByRole("textbox", { name: "Comment on line 14" })).toBeFocused();
   await page.keyboard.type("Should this round down, in the shop's favour?");
   await page.reload();
@@ -76,6 +77,10 @@ test("a diff shows any kind of file, by run or branch, and a mark lasts until it
   const { id, cwd } = await shopThread(hub, ["Fix the coupon"]);
   await page.goto(`/t/${id}?panel=changes`);
   const diff = diffOf(page);
+  await button(diff, /^5 unchanged lines/).click();
+  await expect(diff.locator("[data-sign]", { has: button(page, "Comment on line 21") })).toContainText(
+    "function count",
+  );
   for (const path of ["src/cart.js", "test/coupon.test.js"]) await page.getByLabel(`Viewed ${path}`).check();
   await page.reload();
   await expect(sidePanel(page)).toContainText("2 of 2 viewed");
@@ -83,6 +88,10 @@ test("a diff shows any kind of file, by run or branch, and a mark lasts until it
   await hub.send(id, "Tidy the shop");
   await expect(sidePanel(page)).toContainText("1 of 6 viewed");
   await hub.settled(id);
+  await pick(page, "Diff of", "Run 1");
+  await button(diff, /^10 unchanged lines/).click();
+  await expect(page.getByText("the file may have changed since this diff")).toBeVisible();
+  await button(page, "Dismiss").click();
   await pick(page, "Diff of", "Run 2");
   await expect(sidePanel(page)).toContainText("5 files");
   await expect(diff).toContainText("<img src=x onerror=alert(1)>.txt");

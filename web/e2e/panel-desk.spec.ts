@@ -63,13 +63,20 @@ apart(
     expect((await screen.innerText()).match(/reloaded 42/g)).toHaveLength(1);
 
     if (phone) {
-      await enter("echo asleep $kept; sleep 600");
+      await enter("seq 900 999");
+      await expect(screen).toContainText("999");
+      const finger = await page.context().newCDPSession(page);
+      for (const [type, y] of [["touchStart", 150], ["touchMove", 400], ["touchMove", 700], ["touchEnd"]] as const) {
+        await finger.send("Input.dispatchTouchEvent", { type, touchPoints: y ? [{ x: 200, y }] : [] });
+      }
+      await expect(screen).toContainText("945");
+      await enter("clear; echo restarted $kept; echo asleep $kept; sleep 600");
       await expect(screen).toContainText("asleep 42");
       await button(page, "Ctrl").tap();
       await page.keyboard.type("c");
       await expect(screen).toContainText(/\^C\s*shop \$/);
       await button(page, "Up").tap();
-      await expect(screen).toContainText(/\^C\s*shop \$ echo asleep/);
+      await expect(screen).toContainText(/\^C\s*shop \$ clear/);
     }
 
     await page.keyboard.press("Shift+Escape");

@@ -1,6 +1,7 @@
 import { CircleAlert } from "lucide-react";
 import { type ReactNode, useEffect, useEffectEvent, useState } from "react";
 import type { Action } from "../actions/registry";
+import { api, ok } from "../api/client";
 import type { LogEvent } from "../api/types";
 import { cx } from "../lib/cx";
 import { baseName } from "../lib/format";
@@ -59,6 +60,9 @@ export const menuLine = (action: (Action & { ready?: boolean }) | false | undefi
 /** Saves what is at an address, by default under the name that the hub gives it. */
 export const download = (href: string, name = "") =>
   Object.assign(document.createElement("a"), { href, download: name }).click();
+
+export const readText = (id: string, path: string) =>
+  ok(api.GET("/threads/{id}/files/text", { params: { path: { id }, query: { path } } }));
 
 /** Whether an event says that a thread's files may have changed. */
 export const changesFiles = (threadId: string) => (event: LogEvent) =>

@@ -20,6 +20,7 @@ import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/bits";
 import { Dialog } from "../../ui/Dialog";
 import { Menu } from "../../ui/Menu";
+import { attempt, toast } from "../../ui/toast";
 import { useOperations } from "../actions";
 import { Bar, Counts, download, menuLine, Pending } from "../parts";
 import { useProof, useWantedSite } from "../proof/useProof";
@@ -27,6 +28,8 @@ import { ChangeTree } from "./ChangeTree";
 import { DiffList, type DiffListHandle } from "./DiffList";
 import { useDrafts } from "./drafts";
 import { Footer } from "./Footer";
+import { useGaps } from "./gaps";
+import type { Hunk } from "./patch";
 import { rowsOf } from "./rows";
 import { ScopeMenu } from "./ScopeMenu";
 import { type DiffFile, type Scope, useDiff } from "./useDiff";
@@ -46,7 +49,7 @@ export function Changes(props: PanelProps) {
   const canWrite = useCanWrite();
   const inUse = canWrite && thread.status !== "archived";
   const diff = useDiff(thread.id, scope);
-  const files = diff.data;
+  const [files, openGap] = useGaps(thread.id, diff.data);
   // Until someone chooses, a few files need no tree.
   const [tree, setTree] = useStored("changeTree", (files?.length ?? 0) > 3);
   const [viewed, toggleViewed] = useViewed(thread.id, files, diff.want);
@@ -85,6 +88,12 @@ export function Changes(props: PanelProps) {
   });
   useEffect(() => () => useWantedSite.setState(null, true), []);
 
+  const readFile = ({ path }: DiffFile) => go({ tab: "files", path });
+  async function showGap(file: DiffFile, hunk: Hunk) {
+    if ((await attempt(openGap(file, hunk))) !== false) return;
+    const action = { label: "Read the file", run: () => readFile(file) };
+    toast("Those lines cannot be shown here: the file may have changed since this diff.", { action });
+  }
   function refresh() {
     diff.reload();
     reloadProof();
@@ -191,7 +200,8 @@ export function Changes(props: PanelProps) {
                 fold(file.path);
                 toggleViewed(file);
               }}
-              onRead={inUse ? ({ path }) => go({ tab: "files", path }) : undefined}
+              onRead={inUse ? readFile : undefined}
+              onGap={inUse ? showGap : undefined}
               onReach={setCurrent}
             />
           </>

@@ -14,12 +14,13 @@ import {
 } from "react";
 import { type CustomItemComponentProps, Virtualizer, type VirtualizerHandle } from "virtua";
 import { useActions } from "../../actions/registry";
+import { cx } from "../../lib/cx";
 import { useTouch } from "../../lib/media";
 import { SiteMark } from "../proof/Sites";
 import { DiffLine } from "./DiffLine";
 import { addDraft, draftText } from "./drafts";
 import { FileHeader, HunkHeader, More, Textless, Unread } from "./FileRows";
-import type { Line } from "./patch";
+import type { Hunk, Line } from "./patch";
 import { DraftCard } from "./Review";
 import type { Row } from "./rows";
 import { useCursor } from "./useCursor";
@@ -42,6 +43,8 @@ interface Props {
   onFold(file: DiffFile, open: boolean): void;
   onViewed(file: DiffFile): void;
   onRead?(file: DiffFile): void;
+  /** Shows the lines that are left out before a hunk. */
+  onGap?(file: DiffFile, hunk: Hunk): void;
   /** Says which file is at the top. */
   onReach(path: string): void;
 }
@@ -215,8 +218,9 @@ export function DiffList(props: Props) {
       case "draft": {
         const onEdit = (on: boolean) => {
           setEditing(on ? row.key : undefined);
-          if (!on && touch) cursor.clear();
-          if (!on) box.current?.focus();
+          if (on) return;
+          cursor.pick(draftText(row.key) ? row : (rows[indexOf(row.key) - 1] as Row), false);
+          box.current?.focus();
         };
         return (
           <DraftCard
@@ -229,7 +233,7 @@ export function DiffList(props: Props) {
         );
       }
       case "hunk":
-        return <HunkHeader hunk={row.hunk} />;
+        return <HunkHeader hunk={row.hunk} onOpen={props.onGap && (() => props.onGap?.(file, row.hunk))} />;
       case "site":
         return <SiteMark site={row.site} />;
       case "unread":
@@ -250,34 +254,43 @@ export function DiffList(props: Props) {
   }, [rows]);
 
   return (
-    <section
-      ref={box}
-      aria-label="Diff"
-      aria-description="Arrows pick a line, and with Shift several. C comments, V marks the file as viewed, N and P go to the next and previous file."
-      tabIndex={0}
-      onKeyDown={onKeyDown}
-      style={{ "--digits": `${digits + 1.5}ch` } as CSSProperties}
-      className="relative isolate min-h-0 min-w-0 flex-1 overflow-y-auto overscroll-contain font-mono text-xs leading-5 contain-strict [overflow-anchor:none]"
+    // The rows would cover an outline of the list itself.
+    <div
+      className={cx(
+        "relative flex min-h-0 min-w-0 flex-1 after:pointer-events-none after:absolute after:inset-0 after:border-accent",
+        !cursor.line && "has-[>:focus-visible]:after:border",
+      )}
     >
-      <Stuck value={stuck}>
-        <Virtualizer
-          ref={list}
-          data={rows}
-          item={Item}
-          itemSize={20}
-          bufferSize={400}
-          keepMounted={[stuck, indexOf(editing)].filter((index) => index >= 0)}
-          onScroll={(offset) => {
-            const index = list.current?.findItemIndex(offset + 1) ?? 0;
-            noteTop(index, offset - (list.current?.getItemOffset(index) ?? 0));
-          }}
-        >
-          {(row) => <div key={row.key}>{draw(row)}</div>}
-        </Virtualizer>
-      </Stuck>
-      <span aria-live="polite" className="sr-only top-0">
-        {cursor.line && `${cursor.line.sign} ${cursor.line.new ?? cursor.line.old}: ${cursor.line.text.slice(0, 200)}`}
-      </span>
-    </section>
+      <section
+        ref={box}
+        aria-label="Diff"
+        aria-description="Arrows pick a line, and with Shift several. C comments, V marks the file as viewed, N and P go to the next and previous file."
+        tabIndex={0}
+        onKeyDown={onKeyDown}
+        style={{ "--digits": `${digits + 1.5}ch` } as CSSProperties}
+        className="relative isolate min-w-0 flex-1 outline-none overflow-y-auto overscroll-contain font-mono text-xs leading-5 contain-strict [overflow-anchor:none]"
+      >
+        <Stuck value={stuck}>
+          <Virtualizer
+            ref={list}
+            data={rows}
+            item={Item}
+            itemSize={20}
+            bufferSize={400}
+            keepMounted={[stuck, indexOf(editing)].filter((index) => index >= 0)}
+            onScroll={(offset) => {
+              const index = list.current?.findItemIndex(offset + 1) ?? 0;
+              noteTop(index, offset - (list.current?.getItemOffset(index) ?? 0));
+            }}
+          >
+            {(row) => <div key={row.key}>{draw(row)}</div>}
+          </Virtualizer>
+        </Stuck>
+        <span aria-live="polite" className="sr-only top-0">
+          {cursor.line &&
+            `${cursor.line.sign} ${cursor.line.new ?? cursor.line.old}: ${cursor.line.text.slice(0, 200)}`}
+        </span>
+      </section>
+    </div>
   );
 }

@@ -1,4 +1,13 @@
-import { ChevronRight, FileText, MoveRight, SquareArrowRight, SquareDot, SquareMinus, SquarePlus } from "lucide-react";
+import {
+  ChevronRight,
+  FileText,
+  MoveRight,
+  SquareArrowRight,
+  SquareDot,
+  SquareMinus,
+  SquarePlus,
+  UnfoldVertical,
+} from "lucide-react";
 import { useEffect } from "react";
 import { cx } from "../../lib/cx";
 import { count } from "../../lib/format";
@@ -52,7 +61,13 @@ export function FileHeader({ file, open, viewed, onFold, onViewed, onRead }: Hea
         <Counts {...file} />
       </button>
       {onRead && status !== "deleted" && (
-        <Button variant="ghost" icon={FileText} label={`Read ${path}`} onClick={onRead} className="-mr-2" />
+        <Button
+          variant="ghost"
+          icon={FileText}
+          label={`Read ${path}`}
+          onClick={onRead}
+          className="-mr-2 @max-md:hidden"
+        />
       )}
       <label className="flex h-full shrink-0 select-none items-center gap-1.5 px-2 text-muted text-xs max-md:px-3">
         <input
@@ -63,18 +78,23 @@ export function FileHeader({ file, open, viewed, onFold, onViewed, onRead }: Hea
           onChange={onViewed}
           className="size-3.5 max-md:size-4.5"
         />
-        <span className="@max-md:hidden">Viewed</span>
+        Viewed
       </label>
     </div>
   );
 }
 
-export const HunkHeader = ({ hunk }: { hunk: Hunk }) => (
-  <div className="flex h-7 select-none items-center gap-3 px-3 text-faint">
-    <span className="shrink-0 pt-0.5 font-sans">{count(hunk.skipped, "unchanged line")}</span>
-    <span className="truncate">{visible(hunk.heading)}</span>
-    <span className="flex-1 border-t border-dashed" />
-  </div>
+export const HunkHeader = ({ hunk, onOpen }: { hunk: Hunk; onOpen?(): void }) => (
+  <button
+    type="button"
+    disabled={!onOpen}
+    onClick={onOpen}
+    className="flex h-7 w-full select-none items-center gap-2 bg-hover px-3 text-faint enabled:hover:bg-active enabled:hover:text-fg max-md:h-10"
+  >
+    {onOpen && <UnfoldVertical className="mx-px size-3.5" />}
+    <span className="mr-1 shrink-0 font-sans">{count(hunk.skipped, "unchanged line")}</span>
+    <span className="truncate pt-px">{visible(hunk.heading)}</span>
+  </button>
 );
 
 const note = "flex min-h-14 flex-wrap items-center justify-center gap-3 border-b p-3 font-sans text-faint text-sm";

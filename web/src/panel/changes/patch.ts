@@ -18,12 +18,15 @@ export interface Hunk {
   heading: string;
   /** How many unchanged lines are left out before it. */
   skipped: number;
+  start: { old: number; new: number };
   lines: Line[];
 }
 
 export interface Patch {
   /** The ids of both contents, so it differs whenever the change does. */
   version: string;
+  /** The start of the id of the new content. */
+  blob?: string;
   modes?: [old: string, new: string];
   hunks: Hunk[];
 }
@@ -39,15 +42,11 @@ export function parsePatch(text: string, language: string): Patch {
     const sign = raw[0] ?? " "; // diff.suppressBlankEmpty leaves an empty line bare
     const start = sign === "@" && /^@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)/.exec(raw);
     if (start) {
-      hunk = { heading: start[3] ?? "", skipped: Math.max(0, Number(start[1]) - old), lines: [] };
+      const skipped = Math.max(0, Number(start[1]) - old);
+      [old, now] = [Number(start[1]), Number(start[2])];
+      [before, after, unpaired] = [source(language), source(language), []];
+      hunk = { heading: start[3] ?? "", skipped, start: { old, new: now }, lines: [] };
       patch.hunks.push(hunk);
-      [old, now, before, after, unpaired] = [
-        Number(start[1]),
-        Number(start[2]),
-        source(language),
-        source(language),
-        [],
-      ];
     } else if (hunk && (sign === "+" || sign === "-" || sign === " ")) {
       const crlf = raw.endsWith("\r");
       const code = raw.slice(1, crlf ? -1 : undefined);
@@ -67,6 +66,7 @@ export function parsePatch(text: string, language: string): Patch {
       const [, from, to] = /^index (\w{4,7})\w*\.\.(\w{4,7})/.exec(raw) ?? [];
       const [, side, mode] = /^(old|new) mode (\d+)/.exec(raw) ?? [];
       patch.version += from ? `${from}..${to}` : (mode ?? "");
+      patch.blob = to ?? patch.blob;
       if (mode) patch.modes = side === "old" ? [mode, mode] : [patch.modes?.[0] ?? mode, mode];
     }
   }

@@ -1,7 +1,7 @@
 import { ArrowLeft, Binary, Download, File } from "lucide-react";
 import { useEffect, useMemo, useRef } from "react";
 import { VList } from "virtua";
-import { api, ok, routeUrl } from "../../api/client";
+import { routeUrl } from "../../api/client";
 import { languageOf } from "../../code/Highlighted";
 import { baseName } from "../../lib/format";
 import { useRead } from "../../live/useRead";
@@ -9,7 +9,7 @@ import { Button } from "../../ui/Button";
 import { Empty } from "../../ui/bits";
 import { Copy } from "../../ui/Copy";
 import { Code } from "../Code";
-import { Bar, changesFiles, download, Path, Pending, useOnFocus } from "../parts";
+import { Bar, changesFiles, download, Path, Pending, readText, useOnFocus } from "../parts";
 import { source, tokensOf } from "../source";
 
 function size(bytes: number) {
@@ -45,7 +45,7 @@ export function FileView({ threadId: id, path, onBack }: { threadId: string; pat
   const read = useRead(
     `${id} ${path}`,
     async () => ({
-      ...(await ok(api.GET("/threads/{id}/files/text", { params: { path: { id }, query: { path } } }))),
+      ...(await readText(id, path)),
       at: String(Date.now()), // gives a picture a new address, so that it is fetched again too
     }),
     changesFiles(id),
