@@ -35,13 +35,15 @@ type NewMessage struct {
 
 // NewThread is the body of POST /threads. With no text and no attachment, nothing runs yet.
 type NewThread struct {
-	Cwd         string `json:"cwd" minLength:"1" doc:"An absolute path"`
-	Here        bool   `json:"here,omitempty" doc:"Work in cwd itself, not in a new worktree"`
-	Base        string `json:"base,omitempty" doc:"The ref that the worktree starts from; by default HEAD"`
-	Branch      string `json:"branch,omitempty" doc:"The worktree's branch, new or existing; by default named from the prompt"`
-	PullRequest int    `json:"pullRequest,omitempty" minimum:"0" doc:"Start from the head of this pull request"`
-	Title       string `json:"title,omitempty" maxLength:"200"`
-	Contest     string `json:"contest,omitempty" maxLength:"40" doc:"Any id, the same for the threads that compete at one task"`
+	Cwd          string `json:"cwd" minLength:"1" doc:"An absolute path"`
+	Here         bool   `json:"here,omitempty" doc:"Work in cwd itself, not in a new worktree"`
+	Base         string `json:"base,omitempty" doc:"The ref that the worktree starts from; by default HEAD"`
+	Branch       string `json:"branch,omitempty" doc:"The worktree's branch, new or existing; by default named from the prompt"`
+	PullRequest  int    `json:"pullRequest,omitempty" minimum:"0" doc:"Start from the head of this pull request"`
+	Title        string `json:"title,omitempty" maxLength:"200"`
+	Contest      string `json:"contest,omitempty" maxLength:"40" doc:"Any id, the same for the threads that compete at one task"`
+	On           string `json:"on,omitempty" maxLength:"40" doc:"A runner's name or label, or any. The worktree then starts from the files as they are, unless base or branch is given"`
+	SendIncluded bool   `json:"sendIncluded,omitempty" doc:"Let what .worktreeinclude lists go to other machines"`
 	NewMessage
 }
 

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -52,6 +53,21 @@ type Workspace struct {
 	BaseBranch string `json:"baseBranch,omitempty" doc:"The branch that the work is meant for"`
 	Port       int    `json:"port,omitempty" doc:"The first of the workspace's own ten ports"`
 	Git        bool   `json:"git" doc:"Whether checkpoints and diffs work here"`
+
+	Runner string `json:"runner,omitempty" doc:"The machine that it is on; absent for the hub's own"`
+	Copy   string `json:"copy,omitempty" doc:"The runner's copy of the project's repository, if it works in one"`
+	Loan   string `json:"loan,omitempty" doc:"The thread whose branch this is, if that branch is borrowed from another repository and goes back there"`
+}
+
+// Repository returns the main checkout on the workspace's own machine.
+func (w Workspace) Repository() string { return cmp.Or(w.Copy, w.Project) }
+
+// Beside returns the workspace as one that is on the same machine as another, and of the same project.
+func (w Workspace) Beside(other Workspace) Workspace {
+	if w.Runner, w.Copy, w.Loan = other.Runner, other.Copy, other.Loan; other.Copy != "" {
+		w.Project = other.Project
+	}
+	return w
 }
 
 // Settings are the lasting properties of a thread, and the data of thread.created and thread.updated.
@@ -60,26 +76,28 @@ type Settings struct {
 	ParentID *string `json:"parentId"`
 	Agent    string  `json:"agent"`
 	Selection
-	Mode        Mode         `json:"mode" enum:"plan,ask,edits,full"`
-	Unattended  bool         `json:"unattended,omitempty" doc:"What would ask is denied"`
-	Budget      *Budget      `json:"budget,omitempty"`
-	Prove       bool         `json:"prove,omitempty" doc:"It settles only after a proof of its change"`
-	Contest     string       `json:"contest,omitempty" doc:"Threads with the same one compete at one task"`
-	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	Mode         Mode         `json:"mode" enum:"plan,ask,edits,full"`
+	Unattended   bool         `json:"unattended,omitempty" doc:"What would ask is denied"`
+	Budget       *Budget      `json:"budget,omitempty"`
+	Prove        bool         `json:"prove,omitempty" doc:"It settles only after a proof of its change"`
+	Contest      string       `json:"contest,omitempty" doc:"Threads with the same one compete at one task"`
+	PullRequest  *PullRequest `json:"pullRequest,omitempty"`
+	SendIncluded bool         `json:"sendIncluded,omitempty" doc:"What .worktreeinclude lists may go to other machines"`
 	Workspace
 }
 
 // Standing is the part of a thread that changes as it works, and the data of thread.status.
 type Standing struct {
-	Status    ThreadStatus  `json:"status" enum:"idle,preparing,running,waiting,blocked,limited,archived"`
-	Held      bool          `json:"held,omitempty" doc:"The thread was stopped, so its inbox waits"`
-	Attention string        `json:"attention,omitempty" doc:"Why a person should look, short of a request"`
-	Limit     *Limit        `json:"limit,omitempty"`
-	Unread    bool          `json:"unread,omitempty" doc:"It has settled after a run, and nobody has looked since"`
-	Operation OperationKind `json:"operation,omitempty" doc:"What is being done to its workspace"`
-	Proof     *ProofStatus  `json:"proof,omitempty"`
-	Merged    bool          `json:"merged,omitempty" doc:"Drover has merged its work, and no run has followed"`
-	RemovedAt *time.Time    `json:"removedAt,omitempty" doc:"When it was removed. Until it is deleted for good, unarchive brings it back"`
+	Status      ThreadStatus  `json:"status" enum:"idle,preparing,running,waiting,blocked,limited,archived"`
+	Held        bool          `json:"held,omitempty" doc:"The thread was stopped, so its inbox waits"`
+	Unreachable bool          `json:"unreachable,omitempty" doc:"Its runner is not connected. It may be working on, and this is the last that was heard"`
+	Attention   string        `json:"attention,omitempty" doc:"Why a person should look, short of a request"`
+	Limit       *Limit        `json:"limit,omitempty"`
+	Unread      bool          `json:"unread,omitempty" doc:"It has settled after a run, and nobody has looked since"`
+	Operation   OperationKind `json:"operation,omitempty" doc:"What is being done to its workspace"`
+	Proof       *ProofStatus  `json:"proof,omitempty"`
+	Merged      bool          `json:"merged,omitempty" doc:"Drover has merged its work, and no run has followed"`
+	RemovedAt   *time.Time    `json:"removedAt,omitempty" doc:"When it was removed. Until it is deleted for good, unarchive brings it back"`
 }
 
 // ThreadSummary is a row of the list of threads.

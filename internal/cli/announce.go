@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/drover-dev/drover/api"
 )
@@ -19,7 +20,8 @@ func (w *watcher) announceThread(settings api.Settings) {
 		w.progress.linef("%s %s\n", bold("Thread "+w.thread.ID), dim(fmt.Sprintf("· %s · mode %s", settings.Agent, settings.Mode)))
 	}
 	if settings.Branch != "" && w.once("place") {
-		w.progress.linef("%s\n", dim("· Works on branch "+settings.Branch+", in "+settings.Cwd))
+		place := strings.TrimPrefix(settings.Runner+":"+settings.Cwd, ":")
+		w.progress.linef("%s\n", dim("· Works on branch "+settings.Branch+", in "+place))
 	}
 }
 
@@ -43,6 +45,11 @@ func (w *watcher) announceStanding(thread string, standing api.Standing) {
 	}
 	if standing.Limit != nil && w.once(thread, describeLimit(*standing.Limit)) {
 		w.progress.linef("%s %s%s\n", yellow("!"), who, describeLimit(*standing.Limit))
+	}
+	if !standing.Unreachable {
+		delete(w.said, fmt.Sprintln(thread, "unreachable"))
+	} else if w.once(thread, "unreachable") {
+		w.progress.linef("%s %sIts runner is unreachable. It may be working on, and catches up when it is back\n", yellow("!"), who)
 	}
 	if standing.Attention != "" && w.once(thread, standing.Attention) {
 		w.progress.linef("%s %s%s\n", yellow("!"), who, standing.Attention)

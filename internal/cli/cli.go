@@ -96,10 +96,10 @@ func (a *app) root() *cobra.Command {
 	group("Keep:", a.renameCommand(), a.archiveCommand(), a.unarchiveCommand(), a.rmCommand(), a.exportCommand(), a.backupCommand())
 	group("Look:", a.openCommand(), a.lsCommand(), a.showCommand(), a.diffCommand(), a.searchCommand(),
 		a.eventsCommand(), a.usageCommand(), a.agentsCommand())
-	group("From elsewhere:", a.scheduleCommand(), a.pairCommand(), a.devicesCommand(), a.serviceCommand())
+	group("From elsewhere:", a.scheduleCommand(), a.pairCommand(), a.devicesCommand(), a.runnerCommand(), a.serviceCommand())
 	group("The hub:", a.statusCommand(), a.doctorCommand(), a.upCommand(), a.restartCommand(), a.downCommand(),
 		a.serveCommand(), a.tokenCommand(), a.mcpCommand())
-	root.AddCommand(a.demoCommand(), a.stubCommand(), a.versionCommand(), a.runnerCommand())
+	root.AddCommand(a.demoCommand(), a.stubCommand(), a.versionCommand())
 	return root
 }
 

@@ -68,8 +68,8 @@ func (a *app) client(address string) (*api.Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, usagef("DROVER_URL is %q; it must look like http://127.0.0.1:7733", address)
 	}
-	if a.remote.URL != "" && u.Scheme == "http" && !config.Loopback(u.Hostname()) && os.Getenv("DROVER_ALLOW_PLAIN_HTTP") != "1" {
-		return nil, usagef("the token would cross the network to %s unencrypted; use https or an ssh tunnel, or set DROVER_ALLOW_PLAIN_HTTP=1", u.Host)
+	if err := refusePlain(u); err != nil && a.remote.URL != "" {
+		return nil, err
 	}
 	// The home's token is for the home's hub, and is shown to no other.
 	if a.remote.URL != "" && a.remote.Token == "" && strings.TrimRight(address, "/") != a.home.Holder(home.Hub).URL {
@@ -77,6 +77,14 @@ func (a *app) client(address string) (*api.Client, error) {
 	}
 	endpoint, err := a.endpoint(address)
 	return api.NewClient(endpoint), err
+}
+
+// refusePlain keeps a token from crossing a network in the clear, unless that was asked for.
+func refusePlain(u *url.URL) error {
+	if u.Scheme == "http" && !config.Loopback(u.Hostname()) && os.Getenv("DROVER_ALLOW_PLAIN_HTTP") != "1" {
+		return usagef("the token would cross the network to %s unencrypted; use https or an ssh tunnel, or set DROVER_ALLOW_PLAIN_HTTP=1", u.Host)
+	}
+	return nil
 }
 
 func (a *app) endpoint(address string) (endpoint api.Endpoint, err error) {
@@ -117,6 +125,9 @@ func (a *app) relocate(ctx context.Context) (api.Endpoint, error) {
 // ensureHub returns the address of the home's hub, starting one if there is none. Of several commands that do so at
 // once, one's hub takes the lock, and the others' leave quietly.
 func (a *app) ensureHub(ctx context.Context) (address string, err error) {
+	if err := a.ownHub(); err != nil {
+		return "", err
+	}
 	var started *hubStart
 	defer func() { started.close() }()
 	done, interrupted := poll(ctx, startLimit, func() bool {

@@ -74,6 +74,8 @@ func printThreads(s *screen, threads []api.ThreadSummary) {
 func standing(t api.ThreadSummary) styled {
 	text := string(t.Status)
 	switch {
+	case t.Unreachable:
+		return red("unreachable (" + t.Runner + ", " + text + ")")
 	case t.Operation != "":
 		return cyan(text + " (" + string(t.Operation) + ")")
 	case t.RemovedAt != nil:

@@ -21,6 +21,9 @@ func (a *app) restartCommand() *cobra.Command {
 		if err := a.local("restart"); err != nil {
 			return err
 		}
+		if err := a.ownHub(); err != nil {
+			return err
+		}
 		if _, err := config.Open(a.home.Config()).Get(); err != nil {
 			return fmt.Errorf("nothing was restarted, because a new hub could not start: %w", err)
 		}

@@ -37,6 +37,8 @@ leaves it working.
 	cmd.MarkFlagsMutuallyExclusive("here", "worktree", "branch", "pr")
 	cmd.MarkFlagsMutuallyExclusive("base", "worktree", "pr")
 	cmd.Flags().StringVar(&thread.Title, "title", "", "the thread's `TITLE` (default: from the prompt)")
+	cmd.Flags().StringVar(&thread.On, "on", "", "work on this `RUNNER`: a name, a label, or any; uncommitted changes go along")
+	cmd.Flags().BoolVar(&thread.SendIncluded, "send-included", false, "let what .worktreeinclude lists go to other machines")
 	flags := a.messageFlags(cmd)
 	cmd.RunE = action(func(ctx context.Context, args []string) (err error) {
 		if thread.Here && thread.Base != "" {

@@ -45,6 +45,9 @@ service leaves agents working.`,
 			}
 			err = a.throughService(ctx, unit.Install)
 			said = fmt.Sprintf("Installed %s. The hub listens at %s\n%s", unit.File, a.home.Holder(home.Hub).URL, unit.Advice)
+			if a.ownHub() != nil {
+				said = fmt.Sprintf("Installed %s. It keeps this machine's runner going.\n%s", unit.File, unit.Advice)
+			}
 		}
 		if err != nil {
 			return err
@@ -80,7 +83,10 @@ func (a *app) throughService(ctx context.Context, start func(context.Context) er
 		return err
 	}
 	const limit = stopLimit + 20*time.Second
-	up, err := poll(ctx, limit, func() bool { hub := a.home.Holder(home.Hub); return hub.PID != before && hub.URL != "" })
+	up, err := poll(ctx, limit, func() bool {
+		hub := a.home.Holder(home.Hub)
+		return hub.PID != before && (hub.URL != "" || hub.PID != 0 && a.ownHub() != nil) // in a home that has joined, none listens
+	})
 	if !up && err == nil {
 		err = fmt.Errorf("the service has started no hub after %v; `drover serve --replace` shows why", limit)
 	}

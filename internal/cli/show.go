@@ -126,6 +126,7 @@ func settingRows(t api.Thread) (f fields) {
 	if t.Project != t.Cwd {
 		f.add("Project", plain(t.Project))
 	}
+	f.add("Runner", plain(t.Runner))
 	f.add("Folder", plain(t.Cwd))
 	f.add("Branch", plain(t.Branch))
 	f.add("Base branch", plain(t.BaseBranch))

@@ -16,7 +16,6 @@ import (
 	"github.com/drover-dev/drover/internal/hub/core"
 	"github.com/drover-dev/drover/internal/hub/store"
 	"github.com/drover-dev/drover/internal/link"
-	"github.com/drover-dev/drover/internal/link/bus"
 )
 
 // Hub decides and remembers. Run must be going for its other methods to return.
@@ -26,24 +25,24 @@ type Hub struct {
 
 	log      *slog.Logger
 	writer   *store.Writer
-	wire     *bus.Hub
 	commands chan input
 	reports  chan []input    // from the link, in its order
 	searches chan chan int64 // each asks for a batch to be indexed
 	stopped  chan struct{}
 	feed     feed
 	outbox   outbox
-	runner   presence
-	// synced holds the newest position that would survive a loss of power, until the runner has been told.
-	synced  chan link.Position
-	problem atomic.Pointer[string]
+	fleet
+	counters counters
+	problem  atomic.Pointer[string]
 
 	// Only Run's goroutine uses the rest.
 
 	trees trees
-	epoch int64 // of the connected runner, or 0
+	links links
 	upkeep
 }
+
+var errStopping = api.Errorf(http.StatusServiceUnavailable, "the hub is shutting down; try again")
 
 // Open loads the threads that have not settled.
 func Open(database string, log *slog.Logger) (*Hub, error) {
@@ -54,13 +53,15 @@ func Open(database string, log *slog.Logger) (*Hub, error) {
 	h := &Hub{
 		Store: reader, log: log, writer: writer,
 		commands: make(chan input), reports: make(chan []input, 16), stopped: make(chan struct{}),
-		synced: make(chan link.Position, 1), searches: make(chan chan int64),
-		feed:   feed{seq: writer.Seq(), readers: map[*follower]bool{}},
-		outbox: outbox{wake: make(chan struct{}, 1)},
-		runner: presence{changed: make(chan struct{})},
-		trees:  trees{writer: writer, log: log},
+		searches: make(chan chan int64),
+		feed:     feed{seq: writer.Seq(), readers: map[*follower]bool{}},
+		outbox:   outbox{waiting: map[string][]link.Order{}, sent: map[string]int64{}},
+		fleet:    fleet{placing: placing{recent: map[string]placed{}}},
+		links:    links{joined: map[string]int64{}},
+		trees:    trees{writer: writer, log: log},
 	}
-	h.outbox.waiting, err = writer.Orders()
+	orders, err := writer.Orders()
+	h.outbox.add(orders, nil)
 	if err = errors.Join(err, h.trees.loadLive()); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
@@ -139,7 +140,7 @@ func (h *Hub) Do(ctx context.Context, command Command) (api.Receipt, error) {
 		<-c.done
 		return c.result, c.err
 	case <-h.stopped:
-		return api.Receipt{}, api.Errorf(http.StatusServiceUnavailable, "the hub is shutting down; try again")
+		return api.Receipt{}, errStopping
 	case <-ctx.Done():
 		return api.Receipt{}, ctx.Err()
 	}

@@ -2,62 +2,72 @@ package hub
 
 import (
 	"context"
+	"maps"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// outbox mirrors the table of orders that the runner may not have yet.
+// outbox mirrors the table of orders that their runners may not have yet.
 type outbox struct {
-	wake chan struct{}
-
 	mu      sync.Mutex // covers the fields below
-	waiting []link.Order
-	// Always recorded <= sent: the table may hold orders that the runner has, and a repeat does nothing.
-	sent, recorded int64
+	waiting map[string][]link.Order
+	// sent holds the last order that each runner has, for as long as the table still holds it. A repeat does nothing.
+	sent map[string]int64
 }
 
 // add takes committed orders, and notes how far that commit cleared the table.
-func (o *outbox) add(orders []link.Order, cleared int64) {
+func (o *outbox) add(orders []link.Order, cleared map[string]int64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.recorded = max(o.recorded, cleared)
-	if len(orders) > 0 {
-		o.waiting = append(o.waiting, orders...)
-		signal(o.wake)
+	maps.DeleteFunc(o.sent, func(runner string, id int64) bool { return id <= cleared[runner] })
+	for _, order := range orders {
+		o.waiting[order.Runner] = append(o.waiting[order.Runner], order)
 	}
 }
 
-// unrecorded returns the last order that the runner has, if the table still holds it, and otherwise 0.
-func (o *outbox) unrecorded() int64 {
+func (o *outbox) unrecorded() map[string]int64 {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.sent > o.recorded {
-		return o.sent
+	if len(o.sent) == 0 {
+		return nil
 	}
-	return 0
+	return maps.Clone(o.sent)
 }
 
-// sendOrders gives the runner each order, in order, until the context ends.
-func (h *Hub) sendOrders(ctx context.Context, send func(context.Context, []link.Order) error) {
-	o := &h.outbox
+func (o *outbox) of(runner string) []link.Order {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.waiting[runner]
+}
+
+// drop takes out the first orders of a runner, which it has got or never will.
+func (o *outbox) drop(runner string, n int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if orders := o.waiting[runner]; len(orders) > 0 {
+		n = min(n, len(orders))
+		o.waiting[runner], o.sent[runner] = orders[n:], orders[n-1].ID
+	}
+}
+
+func (o *outbox) dropAll(runner string) { o.drop(runner, math.MaxInt) }
+
+// sendOrders gives a runner each order, in order, until the context ends.
+func (h *Hub) sendOrders(ctx context.Context, r *runner) {
 	for {
-		o.mu.Lock()
-		orders := o.waiting
-		o.mu.Unlock()
 		var retry <-chan time.Time
-		if len(orders) > 0 && h.runner.await(ctx, true) == nil {
-			if send(ctx, orders) == nil {
-				o.mu.Lock()
-				o.waiting, o.sent = o.waiting[len(orders):], orders[len(orders)-1].ID
-				o.mu.Unlock()
+		if orders := h.outbox.of(r.name); len(orders) > 0 && r.await(ctx, true) == nil {
+			if r.wire.Send(ctx, orders) == nil {
+				h.outbox.drop(r.name, len(orders))
 				continue
 			}
 			retry = time.After(50 * time.Millisecond)
 		}
 		select {
-		case <-o.wake:
+		case <-r.orders:
 		case <-retry:
 		case <-ctx.Done():
 			return
@@ -70,5 +80,12 @@ func signal(wake chan struct{}) {
 	select {
 	case wake <- struct{}{}:
 	default:
+	}
+}
+
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
 	}
 }

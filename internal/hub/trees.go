@@ -86,12 +86,12 @@ func (ts *trees) decide(env core.Env, thread string, in core.Input, out *core.Ch
 	return err
 }
 
-func (ts *trees) runnerUp(env core.Env, out *core.Change) {
-	if env.Epoch == 0 {
+func (ts *trees) runnerUp(env core.Env, runner string, out *core.Change) {
+	if runner == "" && env.Epoch == 0 { // it will be back in a moment
 		return
 	}
 	for root, tree := range ts.byRoot {
-		_ = tree.Decide(env, root, core.RunnerUp{}, out) // never refused
+		_ = tree.Decide(env, root, core.RunnerUp{Runner: runner}, out) // never refused
 	}
 }
 

@@ -19,7 +19,7 @@ type upkeep struct {
 	unsynced  bool // a commit since the last sync
 	busy      bool // a commit since the last tick
 	bloated   bool // a commit since the write-ahead log was last emptied
-	trimmed   link.Position
+	trimmed   map[string]link.Position
 	nextReset time.Time
 }
 
@@ -65,23 +65,24 @@ func (h *Hub) indexAWhile() bool {
 	return false
 }
 
-// sync makes the stored facts survive a loss of power, and only then lets the runner forget them.
+// sync makes the stored facts survive a loss of power, and only then lets the runners forget them.
 func (h *Hub) sync() {
-	position := h.writer.Position()
-	if sent := h.outbox.unrecorded(); h.unsynced || sent != 0 {
-		if _, err := h.writer.Commit(&store.Commit{Position: position, Sent: sent, Sync: true}); err != nil {
+	if sent := h.outbox.unrecorded(); h.unsynced || sent != nil {
+		if _, err := h.writer.Commit(&store.Commit{Sent: sent, Sync: true}); err != nil {
 			h.trees.drop()
 			return
 		}
 		h.outbox.add(nil, sent)
 		h.unsynced = false
 	}
-	if position != h.trimmed {
-		h.trimmed = position
-		select {
-		case <-h.synced:
-		default:
+	for name, position := range h.writer.Positions() {
+		if r := h.runner(name); r != nil && position != h.trimmed[name] {
+			select {
+			case <-r.synced:
+			default:
+			}
+			r.synced <- position
 		}
-		h.synced <- position
 	}
+	h.trimmed = h.writer.Positions()
 }

@@ -3,6 +3,7 @@ package hub
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"runtime/debug"
 	"slices"
@@ -20,8 +21,9 @@ const maxBatch = 2000
 // input is one thing for the writer: a call, a change of runner, or what a runner or a timer says of a thread.
 type input struct {
 	call *call
-	// epoch is the runner that is connected from now on, or 0 for none.
-	epoch *int64
+	// runner is the one that link or at is about. A call with a link only waits for it.
+	runner string
+	link   *linkChange
 
 	thread string
 	says   core.Input
@@ -125,19 +127,21 @@ func (h *Hub) commit(inputs []input) (err error) {
 	if err := h.trees.loadLive(); err != nil {
 		return err
 	}
-	commit := store.Commit{Position: h.writer.Position(), Sent: h.outbox.unrecorded()}
-	env := core.Env{Now: time.Now().UTC().Truncate(time.Millisecond), Epoch: h.epoch}
+	began := time.Now()
+	commit := store.Commit{Positions: maps.Clone(h.writer.Positions()), Sent: h.outbox.unrecorded()}
+	env, links, relinked := core.Env{Now: began.UTC().Truncate(time.Millisecond)}, h.links, false
+	links.fill(&env)
 	for _, in := range inputs {
 		switch {
+		case in.link != nil:
+			links.change(in.runner, in.link, &commit)
+			links.fill(&env)
+			h.trees.runnerUp(env, in.runner, &commit.Change)
+			relinked = true
 		case in.call != nil:
 			err = h.decideCall(env, in.call, &commit)
-		case in.epoch != nil:
-			if env.Epoch = *in.epoch; env.Epoch > commit.Position.Epoch {
-				commit.Position = link.Position{Epoch: env.Epoch}
-			}
-			h.trees.runnerUp(env, &commit.Change)
 		case in.says != nil:
-			// A fact of a thread that this database does not have, as after a restore, has nothing to change.
+			// A fact changes nothing if its thread is another runner's, or not in this database, as after a restore.
 			if err = h.trees.decide(env, in.thread, in.says, &commit.Change); api.HasStatus(err, http.StatusNotFound) {
 				err = nil
 			}
@@ -146,7 +150,7 @@ func (h *Hub) commit(inputs []input) (err error) {
 			return err
 		}
 		if in.at != nil {
-			commit.Position = *in.at
+			commit.Positions[in.runner] = *in.at
 		}
 	}
 	// Power loss must not undo what the runner has been told to do.
@@ -156,11 +160,18 @@ func (h *Hub) commit(inputs []input) (err error) {
 		return err
 	}
 	h.outbox.add(commit.Orders, commit.Sent)
-	h.feed.publish(frames)
-	if env.Epoch != h.epoch {
-		h.epoch = env.Epoch
-		h.runner.set(env.Epoch != 0)
+	for _, order := range commit.Orders {
+		if r := h.runner(order.Runner); r != nil {
+			signal(r.orders)
+		}
 	}
+	h.feed.publish(frames)
+	if relinked {
+		h.announce(links)
+	}
+	h.counters.commits.Add(1)
+	h.counters.events.Add(int64(len(frames)))
+	h.counters.writing.Add(int64(time.Since(began)))
 	h.committed(commit.Sync)
 	h.trees.prune(frames)
 	return nil

@@ -11,6 +11,8 @@ type Order struct {
 	// Epoch is the start of the runner that the order is for. It is void in any other.
 	Epoch  int64  `json:"epoch"`
 	Thread string `json:"thread"`
+	// Runner is empty for the local one.
+	Runner string `json:"runner,omitempty"`
 
 	Start   *Start   `json:"start,omitempty"`
 	Steer   *Steer   `json:"steer,omitempty"`
@@ -61,6 +63,8 @@ type Prepare struct {
 	Fork        *Fork  `json:"fork,omitempty"`
 	// Snapshot starts the worktree from the files as they are now, uncommitted ones included.
 	Snapshot bool `json:"snapshot,omitempty"`
+	// Included brings what .worktreeinclude lists from another machine.
+	Included bool `json:"included,omitempty"`
 }
 
 // Fork starts a worktree from another thread's checkpoint. Its span is that thread's work up to there.

@@ -6,9 +6,12 @@ import (
 	"github.com/drover-dev/drover/api"
 )
 
-// Read is a question from one side of the link to the other. Exactly one field is set. The reply is a stream of
+// Read is a question from one side of the link to the other. Exactly one field after Runner is set. The reply is a stream of
 // bytes, which is JSON unless the field says otherwise.
 type Read struct {
+	// Runner says which one a read is for that names no workspace. It is empty for the local one.
+	Runner string `json:"-"`
+
 	// For the runner.
 
 	Diff          *Diff       `json:"diff,omitempty"`          // a patch, api.Changes or api.PatchPage
@@ -16,6 +19,7 @@ type Read struct {
 	Conversations bool        `json:"conversations,omitempty"` // api.ConversationList
 	Transcript    *api.Import `json:"transcript,omitempty"`    // Transcript
 	Resolve       *Resolve    `json:"resolve,omitempty"`       // the agent's name
+	Folder        *Resolve    `json:"folder,omitempty"`        // nothing; it is Resolve with no agent
 	Desk          *Desk       `json:"desk,omitempty"`
 
 	PlanRevert *PlanRevert    `json:"planRevert,omitempty"` // api.RevertPlan
@@ -25,11 +29,40 @@ type Read struct {
 	Bundle     *Bundle        `json:"bundle,omitempty"`     // the bytes
 	Cross      *Cross         `json:"cross,omitempty"`      // api.CrossCheck
 
+	Build  bool `json:"build,omitempty"`  // which file of the program it runs
+	Idle   bool `json:"idle,omitempty"`   // nothing, once it has nothing under way
+	Retire bool `json:"retire,omitempty"` // whether it had nothing under way, and so exits
+
+	// For another runner, through the hub.
+
+	Carry *Carry `json:"carry,omitempty"`
+
 	// For the hub.
 
 	Blob    string    `json:"blob,omitempty"`    // the bytes
 	History *History  `json:"history,omitempty"` // text
 	Tool    *ToolCall `json:"tool,omitempty"`    // ToolReply
+}
+
+// To returns the runner that a read is for.
+func (r *Read) To() string {
+	switch {
+	case r.Diff != nil:
+		return r.Diff.Workspace.Runner
+	case r.Desk != nil:
+		return r.Desk.Workspace.Runner
+	case r.PlanRevert != nil:
+		return r.PlanRevert.Workspace.Runner
+	case r.Tree != nil:
+		return r.Tree.Runner
+	case r.Merged != nil:
+		return r.Merged.Runner
+	case r.Watch != nil:
+		return r.Watch.Workspace.Runner
+	case r.Cross != nil:
+		return r.Cross.Workspace.Runner
+	}
+	return r.Runner
 }
 
 // Diff asks what some runs of a thread changed.

@@ -137,11 +137,14 @@ func (t *thread) checkpoint(run *run) {
 			run.before = t.after
 		}
 		t.after = cmp.Or(snapshot.Tree, t.after)
+		workspace := t.workspace
 		t.mu.Unlock()
 		checkpoint.Before, checkpoint.After = cmp.Or(run.before, snapshot.Tree), snapshot.Tree
 		checkpoint.Skipped = slices.Compact(slices.Sorted(slices.Values(append(snapshot.Skipped, run.skipped...))))
 		if err = cmp.Or(err, run.folder.snapshots.Keep(t.r.ctx, t.id, checkpoint.Before, checkpoint.After)); err != nil {
 			checkpoint.Error = err.Error()
+		} else {
+			t.offer(workspace, checkpoint.Before, checkpoint.After)
 		}
 	}
 	if checkpoint.Error != "" {
@@ -157,5 +160,8 @@ func (t *thread) checkpointOwed(order *link.Checkpoint) {
 	if owed.folder, err = t.r.folders.of(t.r.ctx, order.Workspace); err != nil {
 		owed.failure = err.Error()
 	}
+	t.mu.Lock()
+	t.workspace = order.Workspace
+	t.mu.Unlock()
 	t.checkpoint(owed)
 }

@@ -72,7 +72,7 @@ func (r *runner) scripts(w api.Workspace) (map[string]string, error) {
 	if err != nil {
 		return nil, api.Errorf(http.StatusConflict, "%v", err)
 	}
-	if len(file.Scripts) > 0 && !project.Trusted(r.home, w.Project, file) {
+	if len(file.Scripts) > 0 && !r.trusted(w, w.Loan, file) {
 		err = api.Errorf(http.StatusConflict, "%s is not trusted yet; read it, and run `drover trust` in %s", project.Path, w.Cwd)
 	}
 	return file.Scripts, err
@@ -111,12 +111,12 @@ func (r *runner) terminalCommand(w api.Workspace, script string) (*exec.Cmd, err
 				script, project.Path, strings.Join(slices.Sorted(maps.Keys(scripts)), ", "))
 		}
 		cmd = exec.Command("/bin/sh", "-c", scripts[script])
-		cmd.Dir = cmp.Or(w.Worktree, w.Project)
+		cmd.Dir = cmp.Or(w.Worktree, w.Repository())
 	}
 	if !exists(cmd.Dir) {
 		return nil, api.Errorf(http.StatusConflict, "there is no folder %s; the thread's next message brings a worktree back", cmd.Dir)
 	}
-	more := map[string]string{"TERM": "xterm-256color", "COLORTERM": "truecolor", "PWD": cmd.Dir, "DROVER_PROJECT": w.Project}
+	more := map[string]string{"TERM": "xterm-256color", "COLORTERM": "truecolor", "PWD": cmd.Dir, "DROVER_PROJECT": w.Repository()}
 	if w.Port != 0 {
 		more["PORT"], more["DROVER_PORT"] = fmt.Sprint(w.Port), fmt.Sprint(w.Port)
 	}

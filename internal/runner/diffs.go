@@ -44,7 +44,7 @@ func (r *runner) spans(ctx context.Context, diff *link.Diff) (top string, spans 
 		spans = append(spans, git.Span(span))
 	}
 	if workspace.Worktree != "" && diff.Open == nil && !diff.Branch {
-		return workspace.Project, spans, nil // the repository outlives a worktree
+		return workspace.Repository(), spans, nil // the repository outlives a worktree
 	}
 	f, err := r.folders.of(ctx, workspace)
 	if err != nil {

@@ -23,7 +23,7 @@ func (t *thread) operate(ctx context.Context, op *link.Operation) {
 	case api.OperationRevert:
 		err = t.operateIn(op, func() error { return t.revert(op) })
 	case api.OperationMerge:
-		err = t.operateIn(op, func() (err error) { done.Merged, err = merge(t.r.ctx, op); return err })
+		err = t.operateIn(op, func() (err error) { done.Merged, err = t.merge(op); return err })
 	case api.OperationPublish:
 		err = t.operateIn(op, func() (err error) { done.PullRequest, err = t.publish(op); return err })
 	case api.OperationProve:
@@ -48,7 +48,7 @@ func (t *thread) operate(ctx context.Context, op *link.Operation) {
 // operateIn calls work once the workspace is there, and keeps it there meanwhile.
 func (t *thread) operateIn(op *link.Operation, work func() error) (err error) {
 	defer t.r.folders.lock(op.Workspace.Worktree)()
-	if op.Workspace, err = t.findWorkspace(op.Workspace, op.Prepare, op.Tree); err != nil {
+	if op.Workspace, err = t.findWorkspace(t.r.ctx, op.Workspace, op.Prepare, op.Tree); err != nil {
 		return err
 	}
 	return work()
@@ -62,9 +62,13 @@ func (t *thread) revert(op *link.Operation) error {
 	}
 	t.closeAgent() // it remembers the runs, and must not be given the next prompt
 	p := op.Revert
-	return f.snapshots.ApplyRevert(t.r.ctx, t.id, git.RevertPlan{
+	err = f.snapshots.ApplyRevert(t.r.ctx, t.id, git.RevertPlan{
 		ID: p.ID, Span: git.Span{Before: p.Before, After: p.After}, Restore: p.Restore, Delete: p.Delete, Merge: p.Merge,
 	})
+	if err == nil {
+		t.offer(op.Workspace, p.Before, p.After)
+	}
+	return err
 }
 
 func (r *runner) planRevert(ctx context.Context, ask *link.PlanRevert) (api.RevertPlan, error) {
@@ -83,20 +87,37 @@ func (r *runner) planRevert(ctx context.Context, ask *link.PlanRevert) (api.Reve
 	}, err
 }
 
-func merge(ctx context.Context, op *link.Operation) (*api.Merged, error) {
-	how := op.Merge
-	merged, err := git.Merge(ctx, op.Workspace.Worktree, git.MergeOptions{Into: how.Into, Method: git.Method(how.Method), Message: how.Message})
+// merge brings the thread's work into a branch. In a copy it makes the merge there, and the lender's branch follows.
+func (t *thread) merge(op *link.Operation) (*api.Merged, error) {
+	how, w := op.Merge, op.Workspace
+	if w.Loan != "" {
+		defer t.r.folders.lock(w.Copy)()
+	}
+	if err := t.r.follow(t.r.ctx, w, how.Into); err != nil {
+		return nil, err
+	}
+	result, err := git.Merge(t.r.ctx, w.Worktree, git.MergeOptions{Into: how.Into, Method: git.Method(how.Method), Message: how.Message})
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
+		t.offer(w)
 		return &api.Merged{Into: how.Into, Conflicts: conflict.Files}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	return &api.Merged{Into: how.Into, Commit: merged.Commit, Already: merged.Already}, nil
+	merged := &api.Merged{Into: how.Into, Commit: result.Commit, Already: result.Already}
+	if err := t.giveBack(w, merged); err != nil {
+		return nil, err
+	}
+	return merged, nil
 }
 
+// commit answers only once the work is where the parent can merge it.
 func (t *thread) commit(order *link.Commit) {
 	committed := &link.Committed{}
-	if err := git.Commit(t.r.ctx, order.Workspace.Worktree, order.Message); err != nil {
+	err := git.Commit(t.r.ctx, order.Workspace.Worktree, order.Message)
+	if err == nil {
+		err = t.patiently(t.r.ctx, func() error { return t.giveBack(order.Workspace, nil) })
+	}
+	if err != nil {
 		committed.Error = err.Error()
 	}
 	t.emit(link.Fact{Committed: committed})
@@ -112,7 +133,7 @@ func (t *thread) archive(op *link.Operation) error {
 		return nil
 	}
 	if w.Worktree != "" {
-		repo, err := git.Inspect(t.r.ctx, w.Project)
+		repo, err := git.Inspect(t.r.ctx, w.Repository())
 		if err != nil {
 			return fmt.Errorf("cannot archive the worktree %s, which stays as it is: %w", w.Worktree, err)
 		}
@@ -158,7 +179,10 @@ func (t *thread) purge(op *link.Operation) error {
 		op.InUse = exists(w.Worktree)
 	}
 	errs := []error{os.RemoveAll(t.attachments()), os.RemoveAll(t.proofs())}
-	repo, err := git.Inspect(ctx, w.Project)
+	if w.Loan == t.id {
+		_, _ = carry[any](ctx, t.r, link.Carry{Thread: t.id, Release: true}) // a lender that is away keeps some hidden refs
+	}
+	repo, err := git.Inspect(ctx, w.Repository())
 	if err == nil {
 		errs = append(errs, git.Purge(ctx, repo, git.PurgeOptions{Name: t.id}))
 	}

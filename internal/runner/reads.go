@@ -23,6 +23,14 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 		return r.diff(ctx, read.Diff, w)
 	case read.Desk != nil:
 		return r.serveDesk(ctx, read.Desk, w)
+	case read.Carry != nil:
+		return r.serveCarry(ctx, read.Carry, w)
+	case read.Idle:
+		return r.awaitIdle(ctx)
+	case read.Build:
+		reply = r.build
+	case read.Retire:
+		reply = r.retire()
 	case read.Bundle != nil:
 		return writeBundle(read.Bundle, w)
 	case read.PlanRevert != nil:
@@ -31,6 +39,9 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 		reply, err = r.treeOf(ctx, *read.Tree)
 	case read.Merged != nil:
 		w := read.Merged
+		if err := r.follow(ctx, *w, w.BaseBranch); err != nil {
+			return err
+		}
 		reply, err = git.IsMerged(ctx, git.Worktree{Path: w.Worktree, Branch: w.Branch, Base: w.Base}, w.BaseBranch)
 	case read.Watch != nil:
 		reply, err = r.news(ctx, read.Watch)
@@ -39,6 +50,8 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 	case read.Resolve != nil:
 		found, failed := r.agents.find(ctx, read.Resolve.Agent)
 		reply, err = found.Name, cmp.Or(failed, checkPlace(ctx, read.Resolve.Cwd, read.Resolve.Base))
+	case read.Folder != nil:
+		err = checkPlace(ctx, read.Folder.Cwd, read.Folder.Base)
 	case read.Agents != nil:
 		reply = r.agents.list(ctx, read.Agents.Fresh)
 	case read.Conversations:

@@ -45,6 +45,13 @@ type runner struct {
 	proving *semaphore.Weighted
 	tools   toolPort
 	desk    desk
+	// joined is set if the hub is on another machine.
+	joined *home.Membership
+	// build is which file of the program this is.
+	build string
+	exit  context.CancelFunc
+	// returning holds, by its loan, the copy of each workspace whose work is on its way back.
+	returning sync.Map
 	// began is signalled when a run begins.
 	began chan struct{}
 	wg    sync.WaitGroup
@@ -64,7 +71,7 @@ func Serve(ctx context.Context, h home.Home, drivers map[string]agent.Driver) (e
 	defer cancel()
 	r := &runner{
 		ctx: ctx, home: h, log: h.Logger(home.Runner), config: config.Open(h.Config()),
-		began: make(chan struct{}, 1), threads: map[string]*thread{},
+		build: process.Build(), exit: cancel, began: make(chan struct{}, 1), threads: map[string]*thread{},
 	}
 	defer func() {
 		r.log.Info("stopped", "error", err)
@@ -92,6 +99,13 @@ func Serve(ctx context.Context, h home.Home, drivers map[string]agent.Driver) (e
 		return err
 	}
 	r.wg.Go(r.tools.serve)
+	if r.joined != nil {
+		r.wg.Go(func() {
+			if r.wire.AwaitHub(ctx) == nil {
+				_ = lock.Announce(r.joined.Hub) // only `drover runner join` reads it
+			}
+		})
+	}
 	r.watch()
 
 	cancel()
@@ -101,18 +115,30 @@ func Serve(ctx context.Context, h home.Home, drivers map[string]agent.Driver) (e
 	return nil
 }
 
-func (r *runner) connect() error {
-	token, err := r.home.LinkToken()
+func (r *runner) connect() (err error) {
+	options := bus.RunnerOptions{
+		Dir: r.home.Path("runner", "facts"), Log: r.log, Take: r.take, Serve: r.serve,
+		HubURL: func() string { return r.home.Holder(home.Hub).URL },
+	}
+	if r.joined, err = r.home.Membership(); r.joined != nil {
+		options.Dir, options.Token, options.Remote, options.Dismissed = r.home.JoinedFacts(), r.joined.Token, true, r.dismissed
+		options.HubURL = func() string { return r.joined.Hub }
+	} else if err == nil {
+		options.Token, err = r.home.LinkToken()
+	}
 	if err != nil {
 		return err
 	}
 	r.mu.Lock() // an order can come before the link has been returned
 	defer r.mu.Unlock()
-	r.wire, err = bus.NewRunner(bus.RunnerOptions{
-		Dir: r.home.Path("runner", "facts"), Token: token, Log: r.log, Take: r.take, Serve: r.serve,
-		HubURL: func() string { return r.home.Holder(home.Hub).URL },
-	})
+	r.wire, err = bus.NewRunner(options)
 	return err
+}
+
+// dismissed ends every agent, since their threads have gone to other runners. The worktrees stay.
+func (r *runner) dismissed() {
+	r.log.Warn("the hub has removed this runner", "error", os.Remove(r.home.MembershipFile()))
+	r.exit()
 }
 
 // watch keeps the machine awake while agents work, and returns when the runner should go.
@@ -142,7 +168,7 @@ func (r *runner) watch() {
 			allowSleep()
 			allowSleep = nil
 		}
-		if working || r.desk.live() || r.wire.Connected() {
+		if working || r.joined != nil || r.desk.live() || r.wire.Connected() {
 			needed = time.Now()
 		}
 	}

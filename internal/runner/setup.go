@@ -21,9 +21,9 @@ var lockFiles = []string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bu
 
 // loadProject reads a workspace's project file. One that is not yet committed is only in the main checkout.
 func loadProject(w api.Workspace) (project.File, error) {
-	file, err := project.Load(cmp.Or(w.Worktree, w.Project))
+	file, err := project.Load(cmp.Or(w.Worktree, w.Repository()))
 	if err == nil && file.Content == nil {
-		return project.Load(w.Project)
+		return project.Load(w.Repository())
 	}
 	return file, err
 }
@@ -57,7 +57,7 @@ func (t *thread) setUp(ctx context.Context, w api.Workspace, first bool) error {
 		if i := slices.IndexFunc(lockFiles, func(name string) bool { return first && exists(filepath.Join(w.Worktree, name)) }); i >= 0 {
 			hint = fmt.Sprintf("This worktree has %s, but not the dependencies that it names. `drover init` drafts a setup command that installs them.", lockFiles[i])
 		}
-	case !project.Trusted(t.r.home, w.Project, file):
+	case !t.r.trusted(w, t.id, file):
 		hint = fmt.Sprintf("The project's setup was not run, because %s is not trusted. After `drover trust` it runs before the next message.", project.Path)
 	default:
 		if err := t.runSetup(ctx, w, file.Setup); err != nil {
@@ -80,7 +80,7 @@ func (t *thread) runSetup(ctx context.Context, w api.Workspace, command string) 
 	log := t.openOutput("setup", command)
 	cmd := exec.Command("/bin/sh", "-c", command)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = w.Worktree, log, log
-	cmd.Env = append(t.r.agents.environ(nil), fmt.Sprint("PORT=", w.Port), fmt.Sprint(agent.PortVariable, "=", w.Port), "DROVER_PROJECT="+w.Project)
+	cmd.Env = append(t.r.agents.environ(nil), fmt.Sprint("PORT=", w.Port), fmt.Sprint(agent.PortVariable, "=", w.Port), "DROVER_PROJECT="+w.Repository())
 	p, err := t.r.keeper.Start(cmd)
 	if err == nil {
 		defer context.AfterFunc(ctx, func() { p.Stop(time.Second) })()

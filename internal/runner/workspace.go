@@ -22,7 +22,7 @@ func (t *thread) enterWorkspace(ctx context.Context, l *launch) (err error) {
 		worktree = cmp.Or(worktree, t.r.ownWorktree(l.Workspace.Cwd))
 	}
 	defer t.r.folders.lock(worktree)()
-	if l.Workspace, err = t.findWorkspace(l.Workspace, l.Prepare, l.Tree); err != nil && l.Prepare == nil {
+	if l.Workspace, err = t.findWorkspace(ctx, l.Workspace, l.Prepare, l.Tree); err != nil && l.Prepare == nil {
 		return mendable{err}
 	} else if err != nil {
 		return err
@@ -39,21 +39,28 @@ func (t *thread) enterWorkspace(ctx context.Context, l *launch) (err error) {
 }
 
 // findWorkspace makes the thread's workspace if it has none yet, or brings it back if it has gone, and tells the hub of
-// any change. A stop does not cut it short, so that it leaves no half-made worktree.
-func (t *thread) findWorkspace(known api.Workspace, prepare *link.Prepare, tree string) (w api.Workspace, err error) {
+// any change. A stop cuts short only the wait for another machine, so that it leaves no half-made worktree.
+func (t *thread) findWorkspace(ctx context.Context, known api.Workspace, prepare *link.Prepare, tree string) (w api.Workspace, err error) {
 	w = known
 	if w.Worktree != "" && !t.whole(w) {
 		if w, err = t.bringBack(w, tree); err != nil {
 			return known, fmt.Errorf("the thread's worktree %s is gone, and cannot be made again: %w", known.Worktree, err)
 		}
 	}
-	if info, err := os.Stat(w.Cwd); err != nil || !info.IsDir() {
-		return known, fmt.Errorf("there is no folder %s; bring it back and try again, or start a thread elsewhere", w.Cwd)
+	switch info, missing := os.Stat(w.Cwd); {
+	case prepare != nil && w.Loan != "":
+		err = t.patiently(ctx, func() (err error) {
+			w, err = t.borrow(ctx, known, *prepare)
+			return err
+		})
+	case missing != nil || !info.IsDir():
+		err = fmt.Errorf("there is no folder %s; bring it back and try again, or start a thread elsewhere", w.Cwd)
+	case prepare != nil:
+		w, err = t.prepare(w.Cwd, *prepare)
+		w = w.Beside(known)
 	}
-	if prepare != nil {
-		if w, err = t.prepare(w.Cwd, *prepare); err != nil {
-			return known, err
-		}
+	if err != nil {
+		return known, err
 	}
 	if w.Port = t.r.ports.claim(cmp.Or(w.Worktree, w.Cwd), w.Port); w != known || prepare != nil {
 		t.emit(link.Fact{Workspace: new(w)})
@@ -70,7 +77,7 @@ func (t *thread) whole(w api.Workspace) bool {
 // bringBack restores a worktree from its archive or, if it was removed behind Drover's back, from its last checkpoint.
 func (t *thread) bringBack(w api.Workspace, tree string) (api.Workspace, error) {
 	ctx := t.r.ctx
-	repo, err := git.Inspect(ctx, w.Project)
+	repo, err := git.Inspect(ctx, w.Repository())
 	if err != nil {
 		return w, err
 	}

@@ -17,6 +17,8 @@ type Create struct {
 	Outside bool
 	// From makes it a fork.
 	From *Source
+	// Runner is the one that On stands for.
+	Runner string
 }
 
 // Source is what a fork takes from another thread.
@@ -24,6 +26,8 @@ type Source struct {
 	// Fork is nil if that thread has no checkpoints.
 	Fork  *link.Fork
 	Items []api.Item
+	// Copy is the repository that has its checkpoints, if that is not the project's own.
+	Copy string
 }
 
 func (c Create) apply(s *step, _ *Thread) error {
@@ -39,6 +43,12 @@ func (c Create) apply(s *step, _ *Thread) error {
 	if c.PullRequest != 0 && (c.Base != "" || c.Branch != "") {
 		return api.Errorf(badRequest, "a pull request has its own base and branch; drop them")
 	}
+	if err := s.checkRunner(c.Runner); err != nil {
+		return err
+	}
+	if c.Runner != "" && (c.Here || c.PullRequest != 0) {
+		return api.Errorf(badRequest, "on another runner a thread gets a new worktree from this folder, so it cannot go with here or a pull request")
+	}
 	t := &Thread{
 		ID:       c.ID,
 		Settings: api.Settings{Title: cmp.Or(c.Title, titleOf(c.Text)), Workspace: api.Workspace{Project: c.Cwd, Cwd: c.Cwd}},
@@ -49,6 +59,15 @@ func (c Create) apply(s *step, _ *Thread) error {
 	t.Settings.Unattended = c.Unattended != nil && *c.Unattended
 	t.Settings.Budget = bounded(c.Budget)
 	t.Settings.Prove, t.Settings.Contest = c.Prove != nil && *c.Prove, c.Contest
+	// Wherever it goes, a thread that may have gone elsewhere starts from the same files.
+	t.Prepare.Snapshot = c.On != "" && !c.Here && c.Base == "" && c.Branch == "" && c.PullRequest == 0
+	t.Settings.Runner, t.Settings.SendIncluded = c.Runner, c.SendIncluded
+	if c.From != nil {
+		t.Settings.Copy = c.From.Copy
+	}
+	if c.Runner != "" || t.Settings.Copy != "" {
+		t.Settings.Loan, t.Folder = t.ID, c.Cwd
+	}
 	s.create(t, nil)
 	if c.From != nil {
 		s.adopt(t, c.From.Items)

@@ -22,8 +22,10 @@ type Tree map[string]*Thread
 // Env is what the core may know of the world.
 type Env struct {
 	Now time.Time
-	// Epoch is the runner that is connected, or 0. Work is dispatched only to a connected one.
+	// Epoch is the start of the local runner that is connected, or 0. Work is dispatched only to a connected runner.
 	Epoch int64
+	// Joined has the same for each of the other runners, by its name.
+	Joined map[string]int64
 }
 
 // Input is a command, a fact or a timer.
@@ -139,7 +141,7 @@ func (s *step) emit(t *Thread, kind string, data any) {
 
 // order sends an order to the runner that has the thread.
 func (s *step) order(t *Thread, order link.Order) {
-	order.Thread, order.Epoch = t.ID, t.Epoch
+	order.Thread, order.Runner, order.Epoch = t.ID, t.Settings.Runner, t.Epoch
 	s.out.Orders = append(s.out.Orders, order)
 }
 

@@ -53,9 +53,7 @@ func (f *Fact) change(s *step, t *Thread) {
 	case f.Gone != nil:
 		s.gone(t, f.Gone)
 	case f.Workspace != nil:
-		settings := t.Settings
-		settings.Workspace, t.Prepare = *f.Workspace, nil
-		s.update(t, settings)
+		s.settle(t, *f.Workspace)
 	case f.Launched != nil:
 		s.launched(t, f.Launched)
 	case f.Steered != "":

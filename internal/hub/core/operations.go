@@ -57,7 +57,7 @@ func (s *step) begin(t *Thread, op Operation) {
 }
 
 func (s *step) sendOperation(t *Thread) {
-	t.Op.Sent, t.Epoch = true, s.Epoch
+	t.Op.Sent, t.Epoch = true, s.epoch(t)
 	op := t.Op.Operation
 	op.Workspace, op.Tree = t.Settings.Workspace, t.Tree
 	if op.Kind == api.OperationPrepare {
@@ -157,6 +157,9 @@ type Publish struct {
 func (c Publish) apply(s *step, t *Thread) error {
 	if err := t.onBranch(); err != nil {
 		return err
+	}
+	if t.Settings.Copy != "" {
+		return api.Errorf(conflict, "thread %s works in a copy, which has no remotes. Its branch %s has come back, so push that yourself", t.ID, t.Settings.Branch)
 	}
 	c.Title = cmp.Or(c.Title, t.Settings.Title, "Work of thread "+t.ID)
 	if pull := t.Settings.PullRequest; pull != nil {

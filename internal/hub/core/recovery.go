@@ -7,17 +7,17 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// RunnerUp tells a tree, through its root, that the runner in Env is connected, and that every fact of earlier runners
-// has been applied.
-type RunnerUp struct{}
+// RunnerUp tells a tree, through its root, that a runner's epoch in Env has changed. If it is connected, every fact of
+// its earlier starts has been applied.
+type RunnerUp struct{ Runner string }
 
-func (RunnerUp) apply(s *step, root *Thread) error {
+func (c RunnerUp) apply(s *step, root *Thread) error {
 	for _, t := range s.tree.below(root) {
-		if !t.Live() {
+		if !t.Live() || t.Settings.Runner != c.Runner {
 			continue
 		}
-		if t.Epoch != s.Epoch {
-			t.Epoch = s.Epoch
+		if epoch := s.epoch(t); epoch != 0 && t.Epoch != epoch {
+			t.Epoch = epoch
 			s.recover(t)
 		}
 		s.touch(t)

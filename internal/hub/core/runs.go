@@ -19,7 +19,7 @@ func (s *step) dispatch(t *Thread) {
 		Prompt:  &message,
 		Item:    t.Items + 1,
 	}
-	t.Next, t.Epoch = nil, s.Epoch
+	t.Next, t.Epoch = nil, s.epoch(t)
 	if message.Origin == api.OriginUser || message.Origin == api.OriginOutside || message.Origin == api.OriginSchedule {
 		t.Rounds = 0
 	}
@@ -55,7 +55,7 @@ func (t *Thread) prepare(settings api.Settings) *link.Prepare {
 		return nil
 	}
 	prepare := *t.Prepare
-	prepare.Title = settings.Title
+	prepare.Title, prepare.Included = settings.Title, settings.SendIncluded
 	return &prepare
 }
 

@@ -20,14 +20,14 @@ func (s *step) advance(t *Thread) {
 	if t.quiet() && t.owesProof() {
 		s.proveWork(t)
 	}
-	if t.Op != nil && !t.Op.Sent && s.Epoch != 0 {
+	if t.Op != nil && !t.Op.Sent && s.epoch(t) != 0 {
 		s.sendOperation(t)
 	}
-	if t.waitingInput() && t.free() && s.Epoch != 0 && s.limit(t) == nil {
+	if t.waitingInput() && t.free() && s.epoch(t) != 0 && s.limit(t) == nil {
 		s.dispatch(t)
 	}
 	t.Recovered = t.Recovered && !t.quiet()
-	if t.quiet() && t.owesCommit() && s.Epoch != 0 {
+	if t.quiet() && t.owesCommit() && s.epoch(t) != 0 {
 		s.commit(t)
 	}
 	standing := s.standing(t)
@@ -75,11 +75,12 @@ func (s *step) standing(t *Thread) api.Standing {
 		standing.Status, standing.Limit = api.ThreadLimited, limit
 	case len(t.Jobs) > 0 || len(t.Tasks) > 0:
 		standing.Status = api.ThreadWaiting
-	case t.waitingInput() && s.Epoch == 0:
+	case t.waitingInput() && s.epoch(t) == 0:
 		standing.Status = api.ThreadPreparing
 	default: // between a run's end and the agent's word, the checkpoint, the proof or the commit
 		standing.Status = api.ThreadRunning
 	}
+	standing.Unreachable = t.Settings.Runner != "" && s.epoch(t) == 0 && !standing.Status.Settled()
 	standing.Attention = t.attention(standing.Status, s.Now)
 	return standing
 }

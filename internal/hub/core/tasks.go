@@ -16,6 +16,8 @@ type Delegate struct {
 	Text, Title     string
 	api.Choice
 	Isolated, Prove bool
+	// Runner, if set, is where the child goes, with a worktree of its own. By default it is beside its parent.
+	Runner *string
 }
 
 func (c Delegate) apply(s *step, parent *Thread) error {
@@ -28,12 +30,20 @@ func (c Delegate) apply(s *step, parent *Thread) error {
 	if c.Mode.Wider(parent.Settings.Mode) {
 		return api.Errorf(forbidden, "permissionMode %s is wider than your own, which is %s; leave it out, or choose a narrower one", c.Mode, parent.Settings.Mode)
 	}
+	runner := *cmp.Or(c.Runner, &parent.Settings.Runner)
+	if err := s.checkRunner(runner); err != nil {
+		return err
+	}
+	c.Isolated = c.Isolated || c.Runner != nil
 	child := &Thread{ID: c.ChildID, Settings: parent.chosen(c.Choice), Prepare: parent.Prepare, Isolated: c.Isolated}
 	child.Settings.Title, child.Settings.Budget = titleOf(cmp.Or(c.Title, c.Text)), nil
 	child.Settings.Prove, child.Settings.Contest, child.Settings.PullRequest = c.Prove, "", nil
 	if c.Isolated {
-		child.Settings.Workspace = api.Workspace{Project: parent.Settings.Project, Cwd: parent.Settings.Cwd}
+		child.Settings.Workspace = api.Workspace{Project: parent.Settings.Project, Cwd: parent.Settings.Cwd, Runner: runner, Copy: parent.Settings.Copy}
 		child.Prepare = &link.Prepare{Snapshot: true}
+	}
+	if runner != parent.Settings.Runner {
+		child.Settings.Copy, child.Settings.Loan = "", child.ID
 	}
 	s.create(child, parent)
 	s.assign(child, c.TaskID, child.Settings.Title)
@@ -116,7 +126,7 @@ func (t *Thread) owesCommit() bool {
 func (t *Thread) committing() bool { return t.Duty != nil && t.Duty.Committing }
 
 func (s *step) commit(t *Thread) {
-	t.Duty.Committing, t.Duty.Committed, t.Epoch, t.HeardAt = true, t.Last.N, s.Epoch, s.Now
+	t.Duty.Committing, t.Duty.Committed, t.Epoch, t.HeardAt = true, t.Last.N, s.epoch(t), s.Now
 	parent := s.tree.parent(t)
 	s.order(t, link.Order{Commit: &link.Commit{Workspace: t.Settings.Workspace, Message: parent.Tasks[parent.task(t.Duty.Task)].Title}})
 }

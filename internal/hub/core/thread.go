@@ -23,6 +23,10 @@ type Thread struct {
 	Outside bool `json:"outside,omitempty"`
 	// Prepare is set until the runner has made the workspace.
 	Prepare *link.Prepare `json:"prepare,omitempty"`
+	// Folder is where on the hub's machine the code of a root with a loan comes from. No runner can change it.
+	Folder string `json:"folder,omitempty"`
+	// Moved means that it has been given to another runner, and has no workspace there yet.
+	Moved bool `json:"moved,omitempty"`
 	// Isolated means that the work of its tasks is committed to its own branch.
 	Isolated bool `json:"isolated,omitempty"`
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"rsc.io/qr"
@@ -76,17 +77,8 @@ func (s *server) newLink(ctx context.Context, in *struct{ Body api.NewLink }) (l
 		}
 		path = "/t/" + found.ID
 	}
-	if in.Body.URL == "" {
-		if err := s.awaitTunnel(ctx); err != nil {
-			return link, err
-		}
-	}
-	settings, _ := s.config.Get()
-	address, err := settings.ParseURL(cmp.Or(in.Body.URL, s.publicURL(), s.url))
+	address, err := s.reachableAt(ctx, in.Body.URL)
 	if err != nil {
-		return link, api.Errorf(http.StatusBadRequest, "%v", err)
-	}
-	if err := s.checkHost(address); err != nil {
 		return link, err
 	}
 	if link, err = s.gate.NewLink(callerOf(ctx), in.Body.NewDevice, access.Origin(address), path); err != nil {
@@ -95,6 +87,21 @@ func (s *server) newLink(ctx context.Context, in *struct{ Body api.NewLink }) (l
 	link.Local = config.Loopback(address.Hostname())
 	link.QR, err = qrRows(link.URL)
 	return link, err
+}
+
+// reachableAt checks the address that another machine is to reach the hub at, which by default is the best that it has.
+func (s *server) reachableAt(ctx context.Context, chosen string) (*url.URL, error) {
+	if chosen == "" {
+		if err := s.awaitTunnel(ctx); err != nil {
+			return nil, err
+		}
+	}
+	settings, _ := s.config.Get()
+	address, err := settings.ParseURL(cmp.Or(chosen, s.publicURL(), s.url))
+	if err != nil {
+		return nil, api.Errorf(http.StatusBadRequest, "%v", err)
+	}
+	return address, s.checkHost(address)
 }
 
 func qrRows(text string) ([]string, error) {

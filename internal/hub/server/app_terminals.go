@@ -60,7 +60,7 @@ func (s *server) terminalSocket(w http.ResponseWriter, r *http.Request, in *term
 	if err != nil {
 		return err
 	}
-	read.Desk.Workspace = api.Workspace{}
+	read.Desk.Workspace = api.Workspace{Runner: read.To()}
 	output, err := hub.Ask[link.Output](r.Context(), s.hub, read)
 	if err != nil {
 		return err
@@ -77,7 +77,7 @@ func (s *server) terminalSocket(w http.ResponseWriter, r *http.Request, in *term
 	defer cancel()
 	typing.Go(func() {
 		defer cancel()
-		s.relayInput(ctx, conn, read.Desk.Thread, in.Terminal)
+		s.relayInput(ctx, conn, read.Desk, in.Terminal)
 	})
 
 	// Whatever ends this, the client dials again, and learns the cause then.
@@ -105,7 +105,7 @@ func (s *server) terminalSocket(w http.ResponseWriter, r *http.Request, in *term
 }
 
 // relayInput passes on what the client types, one message after another, until the socket ends.
-func (s *server) relayInput(ctx context.Context, conn *websocket.Conn, thread, terminal string) {
+func (s *server) relayInput(ctx context.Context, conn *websocket.Conn, desk *link.Desk, terminal string) {
 	conn.SetReadLimit(maxPaste)
 	for {
 		kind, data, err := conn.Read(ctx)
@@ -119,7 +119,7 @@ func (s *server) relayInput(ctx context.Context, conn *websocket.Conn, thread, t
 			_ = conn.Close(websocket.StatusUnsupportedData, "a text message must be a TerminalSize; send input as binary")
 			return
 		}
-		_, err = hub.Ask[api.Terminal](ctx, s.hub, link.Read{Desk: &link.Desk{Thread: thread, Terminal: use}})
+		_, err = hub.Ask[api.Terminal](ctx, s.hub, link.Read{Desk: &link.Desk{Thread: desk.Thread, Workspace: desk.Workspace, Terminal: use}})
 		if err != nil && !api.HasStatus(err, http.StatusNotFound) { // the output says that it was closed
 			return
 		}

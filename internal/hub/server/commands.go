@@ -59,10 +59,23 @@ func (s *server) newThread(ctx context.Context, create core.Create) (hub.Command
 	if err == nil {
 		err = s.hub.Store.CheckBlobs(create.Attachments)
 	}
-	if err == nil {
-		create.Agent, err = hub.Ask[string](ctx, s.hub, link.Read{Resolve: &link.Resolve{Agent: create.Agent, Cwd: create.Cwd, Base: create.Base}})
-	}
 	create.ID, create.MessageID, create.Cwd, create.Mode = api.NewID(), api.NewID(), filepath.Clean(create.Cwd), cmp.Or(create.Mode, mode)
+	// What needs this machine's own folder stays here, even while it is draining.
+	if local, _ := s.hub.Roster.Find(api.LocalRunner); local.Draining && !create.Here && create.PullRequest == 0 && create.From == nil {
+		create.On = cmp.Or(create.On, api.AnyRunner)
+	}
+	here := &link.Resolve{Agent: create.Agent, Cwd: create.Cwd, Base: create.Base}
+	switch {
+	case err != nil:
+	case create.On != "":
+		if _, err = hub.Ask[any](ctx, s.hub, link.Read{Folder: here}); err == nil {
+			create.Runner, create.Agent, err = s.hub.Place(ctx, create.ID, create.On, create.Agent)
+		}
+	case create.Runner != "": // a fork
+		create.Agent, err = s.hub.ResolveAgent(ctx, create.Runner, create.Agent)
+	default:
+		create.Agent, err = hub.Ask[string](ctx, s.hub, link.Read{Resolve: here})
+	}
 	return hub.Command{Input: create, Receipt: api.Receipt{ThreadID: create.ID}}, err
 }
 
@@ -100,7 +113,10 @@ func (s *server) send(ctx context.Context, in *namedBody[api.NewMessage]) (api.R
 		command.Input = core.Send{ID: command.Receipt.MessageID, NewMessage: in.Body}
 		_, err := s.defaultMode()
 		if err == nil && in.Body.Agent != "" {
-			_, err = s.hub.ResolveAgent(ctx, in.Body.Agent)
+			var t *core.Thread
+			if t, err = s.hub.Store.State(command.Thread); err == nil {
+				_, err = s.hub.ResolveAgent(ctx, t.Settings.Runner, in.Body.Agent)
+			}
 		}
 		return cmp.Or(err, s.hub.Store.CheckBlobs(in.Body.Attachments))
 	})

@@ -57,7 +57,14 @@ func (s *server) patches(ctx context.Context, in *patchesInput) (page api.PatchP
 
 // checked returns a thread's state once its checkpoints have been taken.
 func (s *server) checked(ctx context.Context, prefix string) (*core.Thread, error) {
-	return s.hub.AwaitState(ctx, prefix, func(t *core.Thread) bool { return len(t.Unchecked) == 0 })
+	t, err := s.hub.AwaitState(ctx, prefix, func(t *core.Thread) bool { return len(t.Unchecked) == 0 || t.Standing.Unreachable })
+	switch {
+	case err != nil:
+		return nil, err
+	case len(t.Unchecked) > 0:
+		return nil, hub.Away(t.Settings.Runner)
+	}
+	return s.arrived(ctx, t)
 }
 
 func noRun(t *core.Thread, n int) error {

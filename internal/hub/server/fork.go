@@ -23,6 +23,11 @@ func (s *server) fork(ctx context.Context, in *namedBody[api.Fork]) (api.Thread,
 		if create.From, err = s.source(t, in.Body.Run); err != nil {
 			return hub.Command{}, err
 		}
+		if create.Runner, create.From.Copy = t.Settings.Runner, t.Settings.Copy; create.From.Copy != "" {
+			if create.Cwd, err = s.folderOf(t); err != nil {
+				return hub.Command{}, err
+			}
+		}
 		command, err := s.newThread(ctx, create)
 		command.Receipt.OperationID = command.Receipt.ThreadID
 		return command, err
@@ -39,7 +44,7 @@ func (s *server) fork(ctx context.Context, in *namedBody[api.Fork]) (api.Thread,
 // forkOf gives a fork the settings of its source, but for those that it chooses.
 func forkOf(t *core.Thread, fork api.Fork) api.NewThread {
 	from := t.Settings
-	thread := api.NewThread{Cwd: from.Cwd, Title: cmp.Or(fork.Title, from.Title), NewMessage: fork.NewMessage}
+	thread := api.NewThread{Cwd: from.Cwd, Title: cmp.Or(fork.Title, from.Title), SendIncluded: from.SendIncluded, NewMessage: fork.NewMessage}
 	if from.Worktree != "" { // which may be archived
 		thread.Cwd = filepath.Join(from.Project, strings.TrimPrefix(from.Cwd, from.Worktree))
 	}

@@ -73,7 +73,7 @@ var readable = []string{
 	"GET /me", "DELETE /me", "GET /openapi.json", "GET /status", "GET /agents", "GET /usage", "GET /search", "GET /log", "GET /events",
 	"GET /requests", "GET /requests/{id}", "GET /blobs/{id}", "GET /threads", "GET /threads/{id}", "GET /threads/{id}/runs",
 	"GET /threads/{id}/items", "GET /threads/{id}/diff", "GET /threads/{id}/changes", "GET /threads/{id}/patches",
-	"GET /threads/{id}/proof", "GET /threads/{id}/proof/file", "GET /schedules", "GET /schedules/{id}",
+	"GET /threads/{id}/proof", "GET /threads/{id}/proof/file", "GET /runners", "GET /metrics", "GET /schedules", "GET /schedules/{id}",
 }
 
 // readOnly is the API as a read-only device has it.

@@ -29,8 +29,12 @@ func (s *server) operate(ctx context.Context, key hub.Key, prefix string, build 
 }
 
 func (s *server) merge(ctx context.Context, in *namedBody[*api.Merge]) (api.Merged, error) {
-	done, err := s.operate(ctx, in.key("merge", in.ID, in.Body), in.ID, func(_, id string) (core.Input, error) {
-		return core.Merge{ID: id, Merge: *cmp.Or(in.Body, &api.Merge{})}, nil
+	done, err := s.operate(ctx, in.key("merge", in.ID, in.Body), in.ID, func(thread, id string) (core.Input, error) {
+		t, err := s.hub.Store.State(thread)
+		if err == nil {
+			_, err = s.arrived(ctx, t)
+		}
+		return core.Merge{ID: id, Merge: *cmp.Or(in.Body, &api.Merge{})}, err
 	})
 	return *cmp.Or(done.Merged, &api.Merged{}), err
 }

@@ -46,7 +46,8 @@ func (s *server) bundle(w http.ResponseWriter, r *http.Request, in *bundleInput)
 		return err
 	}
 	proof, err := s.hub.Store.Proof(found.ID)
-	if err != nil {
+	t, stateErr := s.hub.Store.State(found.ID)
+	if err := cmp.Or(err, stateErr); err != nil {
 		return err
 	}
 	// A bundle holds what the change's own code wrote, so a browser must never take any of it for a page of ours.
@@ -55,7 +56,7 @@ func (s *server) bundle(w http.ResponseWriter, r *http.Request, in *bundleInput)
 	} else {
 		download(w, path.Base(cmp.Or(in.Path, "proof-"+found.ID+".zip")))
 	}
-	return s.hub.Read(r.Context(), link.Read{Bundle: &link.Bundle{Folder: proof.Bundle, Path: in.Path}}, w)
+	return s.hub.Read(r.Context(), link.Read{Runner: t.Settings.Runner, Bundle: &link.Bundle{Folder: proof.Bundle, Path: in.Path}}, w)
 }
 
 // compare runs each thread's tests against the others' changes, and ranks them by the evidence.
@@ -67,6 +68,9 @@ func (s *server) compare(ctx context.Context, in *body[api.Compare]) (ranking ap
 		}
 		if err := threads[i].Ready(); err != nil {
 			return ranking, err
+		}
+		if threads[0].Settings.Runner != threads[i].Settings.Runner || threads[0].Settings.Copy != threads[i].Settings.Copy {
+			return ranking, api.Errorf(http.StatusConflict, "threads %s and %s are not on the same runner, so they cannot be compared", threads[0].ID, threads[i].ID)
 		}
 		if a, b := threads[0].Settings, threads[i].Settings; a.Project != b.Project || a.Base != b.Base && a.Base != "" && b.Base != "" {
 			return ranking, api.Errorf(http.StatusConflict, "threads %s and %s did not start from the same commit, so they cannot be compared", threads[0].ID, threads[i].ID)

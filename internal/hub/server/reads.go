@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -100,11 +101,16 @@ func (s *server) request(_ context.Context, in *Named) (api.Request, error) {
 }
 
 type agentsInput struct {
-	Fresh bool `query:"fresh" doc:"Ask each agent again, instead of using what it said before"`
+	Fresh  bool   `query:"fresh" doc:"Ask each agent again, instead of using what it said before"`
+	Runner string `query:"runner" default:"local" doc:"The runner whose agents are meant"`
 }
 
 func (s *server) agents(ctx context.Context, in *agentsInput) (api.AgentList, error) {
-	return hub.Ask[api.AgentList](ctx, s.hub, link.Read{Agents: &link.Agents{Fresh: in.Fresh}})
+	runner, err := s.hub.Roster.Find(cmp.Or(in.Runner, api.LocalRunner))
+	if err != nil {
+		return api.AgentList{}, err
+	}
+	return hub.Ask[api.AgentList](ctx, s.hub, link.Read{Runner: runner.Name, Agents: &link.Agents{Fresh: in.Fresh}})
 }
 
 type usageInput struct {

@@ -94,6 +94,7 @@ func (s *server) routes() http.Handler {
 		r.OpenAPI().Components.Schemas.Schema(reflect.TypeOf(data), true, "")
 	}
 	s.appRoutes(r)
+	s.machineRoutes(r)
 	s.scheduleRoutes(r)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, api.Errorf(http.StatusNotFound, "there is no route %s %.200s; %s/openapi.json lists them", r.Method, r.URL.Path, prefix))

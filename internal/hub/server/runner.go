@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -49,12 +50,56 @@ func (s *server) superviseRunner(ctx context.Context) {
 			}
 		}
 		waiting, cancel := context.WithTimeout(ctx, pause)
-		if s.hub.AwaitRunner(waiting, true) == nil {
+		if s.hub.AwaitRunner(waiting, "", true) == nil {
 			s.runner.problem.Store(nil)
-			_ = s.hub.AwaitRunner(ctx, false)
+			_ = s.hub.AwaitRunner(ctx, "", false)
 			starting, pause = nil, shortest
 		}
 		cancel()
+	}
+}
+
+// renewRunner has a runner that was there before this hub replaced if it is another build, as soon as nothing would be cut.
+func (s *server) renewRunner(ctx context.Context) {
+	for s.hub.AwaitRunner(ctx, "", true) == nil && ctx.Err() == nil {
+		build, err := hub.Ask[string](ctx, s.hub, link.Read{Build: true})
+		if err == nil && build == process.Build() {
+			return
+		}
+		if err == nil && s.hub.Read(ctx, link.Read{Idle: true}, io.Discard) == nil {
+			if retired, _ := s.hub.RetireLocal(ctx); retired {
+				return
+			}
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// keepJoined does for a home that has joined another hub what a hub does for its own: it starts a runner whenever there
+// is none. It returns when the context ends, or the runner has been removed.
+func (s *server) keepJoined(ctx context.Context) {
+	for {
+		if joined, _ := s.home.Membership(); joined == nil || ctx.Err() != nil {
+			return
+		}
+		var exited <-chan struct{}
+		again := time.After(500 * time.Millisecond) // so that one that cannot start does not spin
+		if s.home.Holder(home.Runner).PID == 0 {
+			var err error
+			if exited, err = s.startRunner(); err != nil {
+				s.log.Error("cannot start the runner", "error", err)
+			}
+		}
+		if exited != nil {
+			_ = closed(ctx, exited)
+		}
+		select {
+		case <-again:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -69,16 +114,28 @@ func (s *server) startRunner() (exited <-chan struct{}, err error) {
 	return process.Detach(cmd)
 }
 
-// serveRunner answers the runner's reads.
-func (s *server) serveRunner(ctx context.Context, read link.Read, w io.Writer) error {
+// serveRunner answers a runner's reads, which may concern only its own threads.
+func (s *server) serveRunner(ctx context.Context, runner string, read link.Read, w io.Writer) error {
 	switch {
+	case read.Carry != nil:
+		// After a restart, this must not overtake the facts that say where the workspaces are.
+		if err := s.hub.AwaitRunner(ctx, runner, true); err != nil {
+			return asError(err)
+		}
+		return s.carry(ctx, runner, *read.Carry, w)
 	case read.Blob != "":
+		if needed, err := s.hub.Store.Needs(runner, read.Blob); !needed {
+			return cmp.Or(err, notYours("that blob"))
+		}
 		data, err := s.hub.Store.Blob(read.Blob)
 		if err == nil {
 			_, err = w.Write(data)
 		}
 		return err
 	case read.History != nil:
+		if _, err := s.ownThread(runner, read.History.Thread); err != nil {
+			return err
+		}
 		text, err := s.hub.Store.History(*read.History)
 		if err == nil {
 			_, err = io.WriteString(w, text)
@@ -86,10 +143,13 @@ func (s *server) serveRunner(ctx context.Context, read link.Read, w io.Writer) e
 		return err
 	case read.Tool != nil:
 		// After a restart, a call must not overtake the facts that say where and how its agent works.
-		if err := s.hub.AwaitRunner(ctx, true); err != nil {
+		if err := s.hub.AwaitRunner(ctx, runner, true); err != nil {
 			return asError(err)
 		}
-		caller := tools.Caller{ID: read.Tool.ID, Thread: func(context.Context) (string, error) { return read.Tool.Thread, nil }}
+		if _, err := s.ownThread(runner, read.Tool.Thread); err != nil {
+			return err
+		}
+		caller := tools.Caller{ID: read.Tool.ID, Runner: runner, Thread: func(context.Context) (string, error) { return read.Tool.Thread, nil }}
 		reply, err := s.tools.Serve(ctx, caller, read.Tool.Header, read.Tool.Body)
 		if err == nil {
 			err = json.NewEncoder(w).Encode(reply)

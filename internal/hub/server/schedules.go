@@ -41,7 +41,7 @@ func (s *server) scheduleRoutes(r huma.API) {
 func (s *server) runSchedules(ctx context.Context) {
 	// Until the runner has reported, work that ended while the hub was away looks open, and would cost a slot.
 	waiting, cancel := context.WithTimeout(ctx, 30*time.Second)
-	_ = s.hub.AwaitRunner(waiting, true)
+	_ = s.hub.AwaitRunner(waiting, "", true)
 	cancel()
 	s.schedules.Run(ctx, func(notice api.Notice) { s.sendNotice(ctx, notice, time.Second, 10*time.Second, time.Minute) })
 }
@@ -64,16 +64,16 @@ func (s *server) listSchedules(context.Context, *struct{}) (api.ScheduleList, er
 // addSchedule fixes the agent and the mode of new threads now, so that a later change of the defaults widens nothing.
 func (s *server) addSchedule(ctx context.Context, in *body[api.NewSchedule]) (api.Schedule, error) {
 	request := schedule.Request{Command: in.Key, Asked: in.Body, NewSchedule: in.Body}
-	err := s.hub.Store.CheckBlobs(request.Attachments)
+	runner, err := "", s.hub.Store.CheckBlobs(request.Attachments)
 	switch {
 	case err != nil:
 	case request.ThreadID != "":
-		request.ThreadID, err = s.scheduledThread(request.ThreadID)
+		request.ThreadID, runner, err = s.scheduledThread(request.ThreadID)
 	case request.Mode == "":
 		request.Mode, err = s.defaultMode()
 	}
 	if err == nil && (request.ThreadID == "" || request.Agent != "") {
-		request.Agent, err = s.hub.ResolveAgent(ctx, request.Agent)
+		request.Agent, err = s.hub.ResolveAgent(ctx, runner, request.Agent)
 	}
 	if err != nil {
 		return api.Schedule{}, err
@@ -81,16 +81,16 @@ func (s *server) addSchedule(ctx context.Context, in *body[api.NewSchedule]) (ap
 	return s.withURL(s.schedules.Add(request))
 }
 
-func (s *server) scheduledThread(prefix string) (string, error) {
+func (s *server) scheduledThread(prefix string) (id, runner string, err error) {
 	found, err := s.hub.Store.Find(prefix)
 	var t *core.Thread
 	if err == nil {
 		t, err = s.hub.Store.State(found.ID)
 	}
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
-	return t.ID, t.Unarchived()
+	return t.ID, t.Settings.Runner, t.Unarchived()
 }
 
 // webhook takes a delivery. Anyone may send one, so the body is bounded in size and time before anything is held for it.

@@ -18,6 +18,7 @@ import (
 	"github.com/drover-dev/drover/internal/hub"
 	"github.com/drover-dev/drover/internal/hub/access"
 	"github.com/drover-dev/drover/internal/hub/notify"
+	"github.com/drover-dev/drover/internal/hub/roster"
 	"github.com/drover-dev/drover/internal/hub/schedule"
 	"github.com/drover-dev/drover/internal/hub/tools"
 	"github.com/drover-dev/drover/internal/link/bus"
@@ -49,7 +50,8 @@ type server struct {
 }
 
 // Serve runs a home's hub until the context ends, and leaves its runner and agents running. It calls ready once the hub
-// listens. It fails with home.ErrTaken if the home has a hub.
+// listens. It fails with home.ErrTaken if the home has a hub. In a home that has joined another hub, it only keeps the
+// runner going.
 func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error) {
 	lock, err := h.Lock(home.Hub)
 	if err != nil {
@@ -61,6 +63,10 @@ func Serve(ctx context.Context, h home.Home, ready func(url string)) (err error)
 	s.api = sync.OnceValue(s.routes)
 	go s.api()
 	defer s.api()
+	if joined, err := h.Membership(); joined != nil || err != nil {
+		s.keepJoined(ctx)
+		return err
+	}
 	s.gate = access.New(h, s.log)
 	s.notices.Gate, s.notices.KeyFile = s.gate, h.Path("push-keys.json")
 	s.tunnel.asks = make(chan chan struct{})
@@ -111,13 +117,18 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 	if err != nil {
 		return err
 	}
-	wire, err := bus.NewHub(bus.HubOptions{Token: token, Log: s.log, Serve: s.serveRunner})
+	members, err := roster.Open(s.home.Path("runners.json"))
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := s.hub.Link(ctx, members, token, s.serveRunner); err != nil {
+		return err
+	}
 	mux := http.NewServeMux()
-	mux.Handle(bus.Path, wire)
+	mux.HandleFunc(bus.Path, s.link)
+	mux.Handle(api.JoinPath, plain(s.join))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc(access.LinkPath, s.signIn)
 	mux.HandleFunc("POST "+hooksPath+"{id}", s.webhook)
@@ -130,7 +141,6 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 	}
 
 	var wg sync.WaitGroup
-	s.hub.Link(ctx, &wg, wire)
 	seq := s.hub.Seq() // of live, since nothing has been written yet
 	wg.Go(func() { s.hub.Run(ctx) })
 	wg.Go(func() { s.sendNotices(ctx, live, seq) })
@@ -145,15 +155,18 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 		if len(live) > 0 {
 			ctx, cancel := context.WithTimeout(ctx, catchUp)
 			defer cancel()
-			_ = s.hub.AwaitRunner(ctx, true)
+			_ = s.hub.AwaitRunner(ctx, "", true)
 		}
 	})
 	if err = announce(); err == nil {
+		if s.home.Holder(home.Runner).PID != 0 {
+			wg.Go(func() { s.renewRunner(ctx) })
+		}
 		s.superviseRunner(ctx)
 	}
 	cancel()
 	front.Close()
-	wire.Close()
+	s.hub.Unlink()
 	s.requests.Lock() // and never unlocked: nothing may use the store from here on
 	wg.Wait()
 	return err

@@ -82,7 +82,7 @@ func (w *Writer) project(event core.Event, seq int64) error {
 		}
 		watched := data.PullRequest != nil && data.PullRequest.Watched
 		return w.c.SetThreadSettings(background, sqlgen.SetThreadSettingsParams{
-			ID: t.ID, Project: data.Project, Folder: folderOf(data), Title: data.Title, Watched: flag(watched),
+			ID: t.ID, Project: data.Project, Runner: data.Runner, Folder: folderOf(data), Title: data.Title, Watched: flag(watched),
 		})
 	case api.Standing:
 		if event.Type == api.EventThreadStatus {

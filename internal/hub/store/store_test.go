@@ -137,12 +137,12 @@ func TestAFileThatCannotBeUsedIsRefusedAndLeftAlone(t *testing.T) {
 func TestReceiptsAndPositionOutliveARestart(t *testing.T) {
 	d := newDatabase(t)
 	receipt := store.Receipt{ID: "key", Digest: "digest", Receipt: api.Receipt{ThreadID: thread, MessageID: "message", TaskID: "task", Seq: 7}}
-	must(d.writer.Commit(&store.Commit{Receipts: []store.Receipt{receipt}, Position: link.Position{Epoch: 3, Seq: 9}}))
+	must(d.writer.Commit(&store.Commit{Receipts: []store.Receipt{receipt}, Positions: map[string]link.Position{"": {Epoch: 3, Seq: 9}}}))
 	d.restart()
 	equal(t, "for a reader", must(d.Receipt("key")), &receipt)
 	equal(t, "for the writer", must(d.writer.Receipt("key")), &receipt)
 	equal(t, "of another key", must(d.Receipt("other")), nil)
-	equal(t, "position", d.writer.Position(), link.Position{Epoch: 3, Seq: 9})
+	equal(t, "position", d.writer.Positions()[""], link.Position{Epoch: 3, Seq: 9})
 }
 
 func TestACommitThatFailsStoresNothing(t *testing.T) {
@@ -151,7 +151,7 @@ func TestACommitThatFailsStoresNothing(t *testing.T) {
 	must(d.writer.Commit(&store.Commit{Receipts: []store.Receipt{first}}))
 	before, orders := must(d.Thread(thread)), must(d.writer.Orders())
 
-	commit := store.Commit{Receipts: []store.Receipt{{ID: "key", Digest: "second"}}, Position: link.Position{Epoch: 2}}
+	commit := store.Commit{Receipts: []store.Receipt{{ID: "key", Digest: "second"}}, Positions: map[string]link.Position{"": {Epoch: 2}}}
 	send := core.Send{ID: "message", NewMessage: api.NewMessage{Text: "More", Steer: true}}
 	d.check(d.tree.Decide(core.Env{Epoch: 1}, thread, send, &commit.Change))
 	if _, err := d.writer.Commit(&commit); err == nil {
@@ -161,7 +161,7 @@ func TestACommitThatFailsStoresNothing(t *testing.T) {
 	equal(t, "thread", must(d.Thread(thread)), before)
 	equal(t, "orders", must(d.writer.Orders()), orders)
 	equal(t, "seq", d.writer.Seq(), before.Seq)
-	equal(t, "position", d.writer.Position(), link.Position{})
+	equal(t, "position", d.writer.Positions()[""], link.Position{})
 }
 
 func TestOrdersWaitUntilTheRunnerHasThem(t *testing.T) {
@@ -172,7 +172,7 @@ func TestOrdersWaitUntilTheRunnerHasThem(t *testing.T) {
 	if len(orders) != 2 || orders[0].Start == nil || orders[1].Stop == nil || orders[0].ID >= orders[1].ID {
 		t.Fatalf("want a start and then a stop, with rising ids: %+v", orders)
 	}
-	must(d.writer.Commit(&store.Commit{Sent: orders[0].ID}))
+	must(d.writer.Commit(&store.Commit{Sent: map[string]int64{"": orders[0].ID, "other": orders[1].ID}}))
 	equal(t, "orders", must(d.writer.Orders()), orders[1:])
 }
 

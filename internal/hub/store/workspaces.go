@@ -46,7 +46,10 @@ func (s *Store) Checkpoint(thread string, run int) (api.Checkpoint, error) {
 	})
 }
 
-func folderOf(settings api.Settings) string { return cmp.Or(settings.Worktree, settings.Cwd) }
+// folderOf names a thread's folder. Two machines can have the same path.
+func folderOf(settings api.Settings) string {
+	return settings.Runner + cmp.Or(settings.Worktree, settings.Cwd)
+}
 
 // Sharers counts the other threads that have a thread's folder: all of them, and those that are not archived.
 func (s *Store) Sharers(t *core.Thread) (all, open int, err error) {

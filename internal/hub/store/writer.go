@@ -17,10 +17,11 @@ const crashGap = 1_000_000
 
 // Writer is the one connection that writes. It is for one goroutine.
 type Writer struct {
-	c        *conn
-	progress sqlgen.Progress // as committed
-	syncing  bool            // how the connection is set
-	shrunk   bool            // rows have been deleted since space was last given back
+	c         *conn
+	progress  sqlgen.Progress          // as committed
+	positions map[string]link.Position // those of progress
+	syncing   bool                     // how the connection is set
+	shrunk    bool                     // rows have been deleted since space was last given back
 	// open holds the rows of each open item of the loaded threads, which its completion replaces.
 	open map[itemKey]*itemRows
 }
@@ -35,10 +36,10 @@ type Receipt struct {
 type Commit struct {
 	core.Change
 	Receipts []Receipt
-	// Position is the last of the runner's facts that the change includes.
-	Position link.Position
-	// Sent, unless 0, is the last order that the runner has.
-	Sent int64
+	// Positions, unless nil, has the last fact of each runner that the change includes. The writer keeps the map.
+	Positions map[string]link.Position
+	// Sent has the last order that each of some runners has.
+	Sent map[string]int64
 	// Sync makes the commit, and all before it, survive a loss of power.
 	Sync bool
 }
@@ -50,6 +51,9 @@ func newWriter(db *sql.DB) (*Writer, error) {
 	}
 	w := &Writer{c: c, syncing: true, open: map[itemKey]*itemRows{}}
 	if w.progress, err = c.Progress(background); err == nil {
+		err = json.Unmarshal(w.progress.Positions, &w.positions)
+	}
+	if err == nil {
 		// Nothing has been published yet, so this need not be synced: the next commit that is carries it along.
 		err = w.transact(false, func(next *sqlgen.Progress) error {
 			if next.Clean == 1 {
@@ -69,10 +73,8 @@ func newWriter(db *sql.DB) (*Writer, error) {
 // Seq returns the sequence number that the next event will follow.
 func (w *Writer) Seq() int64 { return w.progress.Seq }
 
-// Position returns the last of the runner's facts that is stored.
-func (w *Writer) Position() link.Position {
-	return link.Position{Epoch: w.progress.Epoch, Seq: uint64(w.progress.EpochSeq)}
-}
+// Positions returns the last stored fact of each runner. The map must not be changed.
+func (w *Writer) Positions() map[string]link.Position { return w.positions }
 
 // Orders returns the outbox.
 func (w *Writer) Orders() ([]link.Order, error) { return decodeAll[link.Order](w.c.Orders(background)) }
@@ -99,11 +101,15 @@ func (w *Writer) Commit(commit *Commit) (frames []Frame, err error) {
 			return err
 		}
 		next.Seq += int64(len(frames))
-		next.Epoch, next.EpochSeq = commit.Position.Epoch, int64(commit.Position.Seq)
+		if commit.Positions != nil {
+			next.Positions, _ = json.Marshal(commit.Positions) // numbers always encode
+		}
 		return errors.Join(w.putThreads(commit.Threads), w.addReceipts(commit.Receipts), w.changeOutbox(commit, next))
 	})
 	if err != nil {
 		clear(w.open)
+	} else if commit.Positions != nil {
+		w.positions = commit.Positions
 	}
 	return frames, explain(err)
 }
@@ -161,8 +167,8 @@ func (w *Writer) addReceipts(receipts []Receipt) error {
 }
 
 func (w *Writer) changeOutbox(commit *Commit, next *sqlgen.Progress) error {
-	if commit.Sent != 0 {
-		if err := w.c.DropOrders(background, commit.Sent); err != nil {
+	for runner, sent := range commit.Sent {
+		if err := w.c.DropOrders(background, runner, sent); err != nil {
 			return err
 		}
 	}
@@ -172,7 +178,7 @@ func (w *Writer) changeOutbox(commit *Commit, next *sqlgen.Progress) error {
 		commit.Orders[i].ID = next.LastOrder
 		data, err := json.Marshal(commit.Orders[i])
 		if err == nil {
-			err = w.c.AddOrder(background, next.LastOrder, data)
+			err = w.c.AddOrder(background, next.LastOrder, commit.Orders[i].Runner, data)
 		}
 		if err != nil {
 			return err

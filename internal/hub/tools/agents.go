@@ -1,6 +1,8 @@
 package tools
 
 import (
+	"cmp"
+
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/hub"
 	"github.com/drover-dev/drover/internal/link"
@@ -13,6 +15,8 @@ const maxModels = 30
 
 type agentOutput struct {
 	Agent      string        `json:"agent"`
+	Runner     string        `json:"runner,omitempty"`
+	Labels     []string      `json:"labels,omitempty"`
 	Problem    string        `json:"problem,omitempty"`
 	Models     []modelOutput `json:"models,omitempty"`
 	MoreModels int           `json:"moreModels,omitempty"`
@@ -24,8 +28,28 @@ type modelOutput struct {
 	Options map[string][]string `json:"options,omitempty"`
 }
 
+// agents lists those of the caller's runner in full, and those of the others that take tasks by name alone.
 func (c *call) agents(struct{}) ([]agentOutput, error) {
-	list, err := hub.Ask[api.AgentList](c.ctx, c.hub, link.Read{Agents: &link.Agents{}})
+	out, err := c.agentsOf(c.Runner)
+	runners, listErr := c.hub.Runners()
+	for i, runner := range runners.Runners {
+		name := runner.Name
+		if i == 0 {
+			name = ""
+		}
+		if name == c.Runner || !runner.Connected || runner.Draining {
+			continue
+		}
+		theirs, _ := c.agentsOf(name) // one that has just gone takes no task
+		for _, agent := range theirs {
+			out = append(out, agentOutput{Agent: agent.Agent, Runner: runner.Name, Labels: runner.Labels, Problem: agent.Problem})
+		}
+	}
+	return out, cmp.Or(err, listErr)
+}
+
+func (c *call) agentsOf(runner string) ([]agentOutput, error) {
+	list, err := hub.Ask[api.AgentList](c.ctx, c.hub, link.Read{Runner: runner, Agents: &link.Agents{}})
 	out := make([]agentOutput, len(list.Agents))
 	for i, agent := range list.Agents {
 		out[i] = agentOutput{Agent: agent.Name, Problem: agent.Problem}

@@ -40,6 +40,7 @@ type target struct {
 	Agent   string         `json:"agent,omitempty"`
 	Model   *string        `json:"model,omitempty"`
 	Options map[string]any `json:"options,omitempty"` // a string or a boolean
+	Runner  string         `json:"runner,omitempty" jsonschema:"Another machine: a name, a label or any. Implies worktree"`
 }
 
 func delegateTool() *mcp.Tool {
@@ -71,11 +72,17 @@ func (c *call) delegate(in delegateInput) (taskOutput, error) {
 	for id, value := range in.Target.Options {
 		input.Options[id] = fmt.Sprint(value)
 	}
-	receipt, err := c.hub.Once(c.ctx, c.key(parent, cmp.Or(in.ClientRequestID, c.ID), input), func() (_ hub.Command, err error) {
-		if input.Agent != "" {
-			_, err = c.hub.ResolveAgent(c.ctx, input.Agent)
-		}
+	receipt, err := c.hub.Once(c.ctx, c.key(parent, cmp.Or(in.ClientRequestID, c.ID), input, in.Target.Runner), func() (hub.Command, error) {
 		input.TaskID, input.ChildID = api.NewID(), api.NewID()
+		t, err := c.hub.Store.State(parent)
+		switch {
+		case err != nil:
+		case in.Target.Runner != "":
+			input.Runner = new(string)
+			*input.Runner, _, err = c.hub.Place(c.ctx, input.ChildID, in.Target.Runner, cmp.Or(input.Agent, t.Settings.Agent))
+		case input.Agent != "":
+			_, err = c.hub.ResolveAgent(c.ctx, t.Settings.Runner, input.Agent)
+		}
 		return hub.Command{Thread: parent, Input: input, Receipt: api.Receipt{ThreadID: input.ChildID, TaskID: input.TaskID}}, err
 	})
 	if err != nil {

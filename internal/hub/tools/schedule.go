@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"net/http"
 	"time"
 
@@ -98,7 +99,12 @@ func (c *call) addSchedule(caller string, in scheduleInput) (api.Schedule, error
 	if len(first.Runs) > 0 && first.Runs[0].Origin == api.OriginSchedule {
 		return api.Schedule{}, api.Errorf(http.StatusForbidden, "a schedule began this work, so it cannot schedule new threads; leave newThread out")
 	}
-	request.Cwd = t.Settings.Project
+	root, err := c.hub.Store.State(t.Root())
+	if err != nil {
+		return api.Schedule{}, err
+	}
+	// The new threads are on the hub's machine, whose folders no other runner may name.
+	request.Cwd = cmp.Or(root.Folder, root.Settings.Project)
 	request.Choice = api.Choice{Agent: t.Settings.Agent, Model: &t.Settings.Model, Options: t.Settings.Options}
 	return c.schedules.Add(request)
 }

@@ -28,6 +28,8 @@ type Server struct {
 type Caller struct {
 	// Thread returns the calling thread. Only the tools that need one ask.
 	Thread func(context.Context) (string, error)
+	// Runner is the one that the thread is on.
+	Runner string
 	// Outside means that Drover does not run the agent, and so cannot send it messages.
 	Outside bool
 	// ID is the same in each retry of the message, or empty.

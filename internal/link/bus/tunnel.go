@@ -61,8 +61,7 @@ func (r *Runner) tunnel() {
 			pause(r.peer.ctx, 25*time.Millisecond) // closed, or out of file descriptors
 			continue
 		}
-		id := rand.Text()
-		if ws := r.dial(id); ws != nil {
+		if ws, id := r.dial(); ws != nil {
 			r.peer.during(id, r.store.conn(), toHub, func(c *connection) {
 				var greeting sync.WaitGroup
 				greeting.Go(func() { r.greet(c) })
@@ -76,7 +75,7 @@ func (r *Runner) tunnel() {
 }
 
 // dial tries until a hub answers. It returns nil if the runner closes first.
-func (r *Runner) dial(id string) *websocket.Conn {
+func (r *Runner) dial() (*websocket.Conn, string) {
 	opts := &websocket.DialOptions{HTTPClient: Client(), HTTPHeader: http.Header{"Authorization": {"Bearer " + r.opts.Token}}}
 	longer := func(wait time.Duration) time.Duration { return min(wait+time.Millisecond/4, 25*time.Millisecond) }
 	if r.opts.Remote {
@@ -85,11 +84,12 @@ func (r *Runner) dial(id string) *websocket.Conn {
 	logged := false
 	for wait := 2 * time.Millisecond; ; wait = longer(wait) {
 		if hub := r.opts.HubURL(); hub != "" {
+			id := rand.Text() // a dial that was given up may still reach the hub, and must not pass for a later one
 			url := strings.TrimSuffix(hub, "/") + Path + "?" + connectionParam + "=" + id
 			ws, response, err := websocket.Dial(r.peer.ctx, url, opts) //nolint:bodyclose // Dial closes it
 			switch {
 			case err == nil:
-				return ws
+				return ws, id
 			case response != nil && response.Header.Get(dismissedHeader) != "" && r.opts.Dismissed != nil:
 				r.opts.Dismissed()
 				<-r.peer.ctx.Done()
@@ -102,7 +102,7 @@ func (r *Runner) dial(id string) *websocket.Conn {
 			}
 		}
 		if !pause(r.peer.ctx, wait) {
-			return nil
+			return nil, ""
 		}
 	}
 }

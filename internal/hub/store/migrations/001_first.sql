@@ -1,16 +1,15 @@
 -- +goose Up
 
--- One row: how far the log, the runner's facts and the orders have come.
+-- One row: how far the log, the runners' facts and the orders have come.
 CREATE TABLE progress (
   seq         INTEGER NOT NULL,
-  epoch       INTEGER NOT NULL,
-  epoch_seq   INTEGER NOT NULL,
+  positions   BLOB NOT NULL,    -- JSON: a link.Position by each runner's name
   last_order  INTEGER NOT NULL,
   commits     INTEGER NOT NULL, -- gives every commit something to write, and so to sync
   clean       INTEGER NOT NULL, -- whether the last hub closed the store
   indexed     INTEGER NOT NULL  -- how far the search index has followed the log
 );
-INSERT INTO progress VALUES (0, 0, 0, 0, 0, 1, 0);
+INSERT INTO progress VALUES (0, CAST('{}' AS BLOB), 0, 0, 1, 0);
 
 -- Sequence numbers that were skipped after a crash, since a client may have seen events that the crash took.
 CREATE TABLE gaps (
@@ -40,6 +39,7 @@ CREATE TABLE threads (
   path     TEXT NOT NULL,    -- the ids from the root down, each followed by a slash
   parent   TEXT NOT NULL,    -- empty for a root
   project  TEXT NOT NULL DEFAULT '',
+  runner   TEXT NOT NULL DEFAULT '', -- empty for the local one
   folder   TEXT NOT NULL DEFAULT '', -- its worktree, or else its cwd
   title    TEXT NOT NULL DEFAULT '',
   live     INTEGER NOT NULL DEFAULT 0,
@@ -140,8 +140,9 @@ CREATE TABLE receipts (
   seq      INTEGER NOT NULL
 ) WITHOUT ROWID;
 
--- Orders that the runner may not have yet.
+-- Orders that their runners may not have yet.
 CREATE TABLE outbox (
-  id    INTEGER PRIMARY KEY,
-  data  BLOB NOT NULL -- JSON of link.Order
+  id      INTEGER PRIMARY KEY,
+  runner  TEXT NOT NULL,
+  data    BLOB NOT NULL -- JSON of link.Order
 );

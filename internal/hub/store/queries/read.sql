@@ -118,3 +118,13 @@ SELECT k.created, e.data FROM tasks k JOIN events e ON e.seq = k.seq WHERE k.thr
 
 -- name: Usage :many
 SELECT * FROM usage WHERE day >= ?;
+
+-- name: ThreadsOn :many
+SELECT id FROM threads WHERE runner = ? ORDER BY path;
+
+-- name: LiveRunners :many
+SELECT id, runner FROM threads WHERE live = 1 ORDER BY path;
+
+-- name: BlobUsesOn :one
+SELECT count(*) FROM blobs JOIN blob_uses ON blob_uses.blob = blobs.n JOIN threads ON threads.id = blob_uses.thread
+WHERE blobs.id = sqlc.arg(blob) AND threads.runner = sqlc.arg(runner);

@@ -1,5 +1,5 @@
 -- name: SetProgress :exec
-UPDATE progress SET seq = ?, epoch = ?, epoch_seq = ?, last_order = ?, commits = ?, clean = ?, indexed = ?;
+UPDATE progress SET seq = ?, positions = ?, last_order = ?, commits = ?, clean = ?, indexed = ?;
 
 -- name: AddGap :exec
 INSERT OR REPLACE INTO gaps (after_seq, until_seq) VALUES (?, ?);
@@ -23,7 +23,7 @@ INSERT INTO threads (id, path, parent, active, state) VALUES (?, ?, ?, ?, '');
 UPDATE threads SET state = ? WHERE id = ?;
 
 -- name: SetThreadSettings :exec
-UPDATE threads SET project = ?, folder = ?, title = ?, watched = ? WHERE id = ?;
+UPDATE threads SET project = ?, runner = ?, folder = ?, title = ?, watched = ? WHERE id = ?;
 
 -- name: SetThreadProof :exec
 UPDATE threads SET proof = ? WHERE id = ?;
@@ -72,7 +72,7 @@ INSERT OR IGNORE INTO blob_uses (blob, thread) SELECT n, sqlc.arg(thread) FROM b
 INSERT INTO receipts (id, digest, thread, message, task, operation, seq) VALUES (?, ?, ?, ?, ?, ?, ?);
 
 -- name: AddOrder :exec
-INSERT INTO outbox (id, data) VALUES (?, ?);
+INSERT INTO outbox (id, runner, data) VALUES (?, ?, ?);
 
 -- name: DropOrders :exec
-DELETE FROM outbox WHERE id <= ?;
+DELETE FROM outbox WHERE runner = ? AND id <= ?;

@@ -25,8 +25,7 @@ type Event struct {
 
 type Progress struct {
 	Seq       int64
-	Epoch     int64
-	EpochSeq  int64
+	Positions []byte
 	LastOrder int64
 	Commits   int64
 	Clean     int64

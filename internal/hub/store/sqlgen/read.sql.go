@@ -47,6 +47,18 @@ func (q *Queries) Blob(ctx context.Context, id string) ([]byte, error) {
 	return data, err
 }
 
+const blobUsesOn = `-- name: BlobUsesOn :one
+SELECT count(*) FROM blobs JOIN blob_uses ON blob_uses.blob = blobs.n JOIN threads ON threads.id = blob_uses.thread
+WHERE blobs.id = ?1 AND threads.runner = ?2
+`
+
+func (q *Queries) BlobUsesOn(ctx context.Context, blob string, runner string) (int64, error) {
+	row := q.db.QueryRowContext(ctx, blobUsesOn, blob, runner)
+	var count int64
+	err := row.Scan(&count)
+	return count, err
+}
+
 const checkpoint = `-- name: Checkpoint :one
 SELECT e.data FROM runs r JOIN events e ON e.seq = r.checkpoint WHERE r.thread = ? AND r.n = ?
 `
@@ -366,6 +378,38 @@ func (q *Queries) LastProof(ctx context.Context, id string) ([]byte, error) {
 	return data, err
 }
 
+const liveRunners = `-- name: LiveRunners :many
+SELECT id, runner FROM threads WHERE live = 1 ORDER BY path
+`
+
+type LiveRunnersRow struct {
+	ID     string
+	Runner string
+}
+
+func (q *Queries) LiveRunners(ctx context.Context) ([]LiveRunnersRow, error) {
+	rows, err := q.db.QueryContext(ctx, liveRunners)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []LiveRunnersRow
+	for rows.Next() {
+		var i LiveRunnersRow
+		if err := rows.Scan(&i.ID, &i.Runner); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const liveThreads = `-- name: LiveThreads :many
 SELECT path FROM threads WHERE live = 1 ORDER BY path
 `
@@ -541,7 +585,7 @@ func (q *Queries) Orders(ctx context.Context) ([][]byte, error) {
 }
 
 const progress = `-- name: Progress :one
-SELECT seq, epoch, epoch_seq, last_order, commits, clean, "indexed" FROM progress
+SELECT seq, positions, last_order, commits, clean, "indexed" FROM progress
 `
 
 func (q *Queries) Progress(ctx context.Context) (Progress, error) {
@@ -549,8 +593,7 @@ func (q *Queries) Progress(ctx context.Context) (Progress, error) {
 	var i Progress
 	err := row.Scan(
 		&i.Seq,
-		&i.Epoch,
-		&i.EpochSeq,
+		&i.Positions,
 		&i.LastOrder,
 		&i.Commits,
 		&i.Clean,
@@ -776,6 +819,33 @@ func (q *Queries) Threads(ctx context.Context, archived int64, before int64, pro
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const threadsOn = `-- name: ThreadsOn :many
+SELECT id FROM threads WHERE runner = ? ORDER BY path
+`
+
+func (q *Queries) ThreadsOn(ctx context.Context, runner string) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, threadsOn, runner)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

@@ -80,11 +80,11 @@ func (q *Queries) AddMessage(ctx context.Context, thread string, iD string, seq 
 }
 
 const addOrder = `-- name: AddOrder :exec
-INSERT INTO outbox (id, data) VALUES (?, ?)
+INSERT INTO outbox (id, runner, data) VALUES (?, ?, ?)
 `
 
-func (q *Queries) AddOrder(ctx context.Context, iD int64, data []byte) error {
-	_, err := q.db.ExecContext(ctx, addOrder, iD, data)
+func (q *Queries) AddOrder(ctx context.Context, iD int64, runner string, data []byte) error {
+	_, err := q.db.ExecContext(ctx, addOrder, iD, runner, data)
 	return err
 }
 
@@ -191,11 +191,11 @@ func (q *Queries) DropMessage(ctx context.Context, thread string, iD string) err
 }
 
 const dropOrders = `-- name: DropOrders :exec
-DELETE FROM outbox WHERE id <= ?
+DELETE FROM outbox WHERE runner = ? AND id <= ?
 `
 
-func (q *Queries) DropOrders(ctx context.Context, id int64) error {
-	_, err := q.db.ExecContext(ctx, dropOrders, id)
+func (q *Queries) DropOrders(ctx context.Context, runner string, iD int64) error {
+	_, err := q.db.ExecContext(ctx, dropOrders, runner, iD)
 	return err
 }
 
@@ -270,13 +270,12 @@ func (q *Queries) SetCheckpoint(ctx context.Context, checkpoint int64, thread st
 }
 
 const setProgress = `-- name: SetProgress :exec
-UPDATE progress SET seq = ?, epoch = ?, epoch_seq = ?, last_order = ?, commits = ?, clean = ?, indexed = ?
+UPDATE progress SET seq = ?, positions = ?, last_order = ?, commits = ?, clean = ?, indexed = ?
 `
 
 type SetProgressParams struct {
 	Seq       int64
-	Epoch     int64
-	EpochSeq  int64
+	Positions []byte
 	LastOrder int64
 	Commits   int64
 	Clean     int64
@@ -286,8 +285,7 @@ type SetProgressParams struct {
 func (q *Queries) SetProgress(ctx context.Context, arg SetProgressParams) error {
 	_, err := q.db.ExecContext(ctx, setProgress,
 		arg.Seq,
-		arg.Epoch,
-		arg.EpochSeq,
+		arg.Positions,
 		arg.LastOrder,
 		arg.Commits,
 		arg.Clean,
@@ -306,11 +304,12 @@ func (q *Queries) SetThreadProof(ctx context.Context, proof int64, iD string) er
 }
 
 const setThreadSettings = `-- name: SetThreadSettings :exec
-UPDATE threads SET project = ?, folder = ?, title = ?, watched = ? WHERE id = ?
+UPDATE threads SET project = ?, runner = ?, folder = ?, title = ?, watched = ? WHERE id = ?
 `
 
 type SetThreadSettingsParams struct {
 	Project string
+	Runner  string
 	Folder  string
 	Title   string
 	Watched int64
@@ -320,6 +319,7 @@ type SetThreadSettingsParams struct {
 func (q *Queries) SetThreadSettings(ctx context.Context, arg SetThreadSettingsParams) error {
 	_, err := q.db.ExecContext(ctx, setThreadSettings,
 		arg.Project,
+		arg.Runner,
 		arg.Folder,
 		arg.Title,
 		arg.Watched,
