@@ -52,8 +52,8 @@ func evidenceIn(files bundle.Files) (*evidence.Evidence, error) {
 }
 
 type auditor struct {
-	AuditOptions
 	api.Audit
+	asked    AuditOptions
 	evidence *evidence.Evidence
 	known    bool // who signed it
 }
@@ -71,11 +71,11 @@ func Audit(ctx context.Context, o AuditOptions) (api.Audit, error) {
 	if err != nil {
 		return api.Audit{}, CallError{fmt.Errorf("cannot read the bundle: %w", err)}
 	}
-	a := &auditor{AuditOptions: o, Audit: api.Audit{Proof: api.Proof{Rows: []api.ProofRow{}, Sites: []api.ProofSite{}}}}
+	a := &auditor{asked: o, Audit: api.Audit{Proof: api.Proof{Rows: []api.ProofRow{}, Sites: []api.ProofSite{}}}}
 	if err = a.checkFiles(files, archive); err == nil && a.Verdict != api.Tampered {
 		err = a.checkRepository(ctx)
 	}
-	a.Proof.Bundle, a.Digest = location, bundle.Digest(files[bundle.Manifest])
+	a.Bundle, a.Digest = location, bundle.Digest(files[bundle.Manifest])
 	return a.Audit, cmp.Or(context.Cause(ctx), err)
 }
 
@@ -105,7 +105,7 @@ func (a *auditor) differs(name, what, from string) {
 
 // checkFiles checks all that needs no repository.
 func (a *auditor) checkFiles(files bundle.Files, archive string) error {
-	if want := strings.ToLower(strings.TrimPrefix(a.SHA256, "sha256:")); want != "" {
+	if want := strings.ToLower(strings.TrimPrefix(a.asked.SHA256, "sha256:")); want != "" {
 		if got := bundle.Digest(files[bundle.Manifest]); want != got && want != archive {
 			a.fail(api.Tampered, "digest", "it is not the bundle that was asked for", "The bundle's digest is %s, not %s.", got, want)
 			return nil
@@ -115,17 +115,17 @@ func (a *auditor) checkFiles(files bundle.Files, archive string) error {
 	statement, err := files.Open()
 	if err != nil {
 		a.fail(api.Tampered, "signature", "the manifest is not as it was signed", "%s.", err)
-		return nil //nolint:nilerr // it is the verdict
+		return nil
 	}
-	key, err := bundle.ReadPublicKey(cmp.Or(a.Key, filepath.Join(proofsDir(a.Machine), bundle.PublicKey)))
-	if err != nil && a.Key != "" {
+	key, err := bundle.ReadPublicKey(cmp.Or(a.asked.Key, filepath.Join(proofsDir(a.asked.Machine), bundle.PublicKey)))
+	if err != nil && a.asked.Key != "" {
 		return CallError{err}
 	}
 	switch a.Signer, a.known = bundle.Fingerprint(statement.Predicate.Key), statement.Predicate.Key.Equal(key); {
 	case a.known:
-		a.pass("signature", "Signed by %s, %s.", a.Signer, map[bool]string{true: "this machine's own key", false: "the key that was given"}[a.Key == ""])
-	case a.Key != "":
-		a.fail(api.Tampered, "signature", "another key signed it", "It is signed by %s, and not by the key in %s.", a.Signer, a.Key)
+		a.pass("signature", "Signed by %s, %s.", a.Signer, map[bool]string{true: "this machine's own key", false: "the key that was given"}[a.asked.Key == ""])
+	case a.asked.Key != "":
+		a.fail(api.Tampered, "signature", "another key signed it", "It is signed by %s, and not by the key in %s.", a.Signer, a.asked.Key)
 		return nil
 	default:
 		a.pass("signature", "Signed by %s, a key that is not known here.", a.Signer)
@@ -136,7 +136,7 @@ func (a *auditor) checkFiles(files bundle.Files, archive string) error {
 	}
 	if a.evidence, err = evidenceIn(files); err != nil {
 		a.fail(api.Tampered, "hashes", "the evidence cannot be read", "%s.", err)
-		return nil //nolint:nilerr // it is the verdict
+		return nil
 	}
 	a.pass("hashes", "All %d files are as the manifest has them.", len(statement.Subject))
 	return a.checkConclusions(files, statement.Predicate.Proof)
@@ -149,9 +149,9 @@ func (a *auditor) checkConclusions(files bundle.Files, stated api.Proof) error {
 		return err
 	}
 	settings := &a.evidence.Record.Settings
-	if a.Proof = judgment.Proof; a.Strict || a.AuditOptions.Level != "" {
-		if settings.Strict = settings.Strict || a.Strict; a.AuditOptions.Level.Rank() > settings.Level.Rank() {
-			settings.Level = a.AuditOptions.Level
+	if a.Proof = judgment.Proof; a.asked.Strict || a.asked.Level != "" {
+		if settings.Strict = settings.Strict || a.asked.Strict; a.asked.Level.Rank() > settings.Level.Rank() {
+			settings.Level = a.asked.Level
 		}
 		a.Proof = judge.Judge(a.evidence).Proof
 	}
@@ -186,7 +186,7 @@ func (a *auditor) checkRepository(ctx context.Context) error {
 			lower(&a.Proof, a.Verdict, "origin unverified")
 		}
 	}()
-	s, err := open(ctx, a.Machine, a.Dir)
+	s, err := open(ctx, a.asked.Machine, a.asked.Dir)
 	if wrong, ok := errors.AsType[CallError](err); ok {
 		a.fail(api.Incomplete, "commits", "commits not checked", "The commits cannot be checked: %s. Audit it in the repository.", wrong)
 		return nil
@@ -211,7 +211,7 @@ func (a *auditor) checkRepository(ctx context.Context) error {
 	} else {
 		a.pass("sites", "The sites, the choice of tests and the policy follow from the commits.")
 	}
-	if err := a.checkSides(ctx, s); err != nil || !a.Rerun {
+	if err := a.checkSides(ctx, s); err != nil || !a.asked.Rerun {
 		return err
 	}
 	return a.rerun(ctx, d)
@@ -222,7 +222,7 @@ func (a *auditor) checkCommits(ctx context.Context, s *session) bool {
 	if commits := a.evidence.Artifacts[a.evidence.Record.Commits]; commits != nil {
 		_ = s.store.Import(ctx, commits) // if it fails, a commit is missing below
 	} else {
-		_, _, _ = s.store.Head(ctx, a.AuditOptions.Head) // makes the same commit of the same files
+		_, _, _ = s.store.Head(ctx, a.asked.Head) // makes the same commit of the same files
 	}
 	for _, commit := range [][2]string{{sides.Before, sides.BeforeTree}, {sides.Base, ""}, {sides.Head, sides.HeadTree}} {
 		switch tree := s.store.TreeOf(ctx, commit[0]); {
@@ -250,25 +250,25 @@ func (a *auditor) checkCommits(ctx context.Context, s *session) bool {
 // checkSides checks that the proof is about the change in question.
 func (a *auditor) checkSides(ctx context.Context, s *session) error {
 	sides := a.evidence.Record.Sides
-	head, _, err := s.store.Head(ctx, a.AuditOptions.Head)
+	head, _, err := s.store.Head(ctx, a.asked.Head)
 	if err != nil {
 		return CallError{err}
 	}
-	if name := cmp.Or(a.AuditOptions.Head, "the working tree"); head.HeadTree != sides.HeadTree {
+	if name := cmp.Or(a.asked.Head, "the working tree"); head.HeadTree != sides.HeadTree {
 		a.fail(api.Incomplete, "head", "stale", "The evidence is stale: it is for the tree %.12s, and %s is %.12s. Prove it again, or name what was proven with --head.", sides.HeadTree, name, head.HeadTree)
 	} else {
 		a.pass("head", "The evidence is for %s.", name)
 	}
-	base := cmp.Or(a.AuditOptions.Base, s.store.DefaultBranch(ctx))
+	base := cmp.Or(a.asked.Base, s.store.DefaultBranch(ctx))
 	commit, tree, err := s.store.Resolve(ctx, base)
 	if commit != "" {
 		tree = s.store.TreeOf(ctx, s.store.MergeBase(ctx, commit, sides.Head))
 	}
 	switch {
 	case tree == sides.BeforeTree:
-	case a.AuditOptions.Base != "" && err != nil:
+	case a.asked.Base != "" && err != nil:
 		return CallError{err}
-	case a.AuditOptions.Base != "":
+	case a.asked.Base != "":
 		a.fail(api.Incomplete, "base", "made against another base", "The proof compares head with %s, which is not where it leaves %s. Prove it again with that --base.", sides.BaseName, base)
 	case commit != "" && tree != sides.HeadTree: // whoever picks the base picks the old tests and the policy
 		lower(&a.Proof, a.Verdict, "not against "+base)

@@ -13,16 +13,16 @@ import (
 
 // rerun gathers the evidence again, and compares it row by row.
 func (a *auditor) rerun(ctx context.Context, d *draft) error {
-	only := a.AuditOptions.Rows
+	only := a.asked.Rows
 	for _, id := range only {
-		if !slices.ContainsFunc(a.Proof.Rows, func(row api.ProofRow) bool { return row.ID == id }) {
+		if !slices.ContainsFunc(a.Rows, func(row api.ProofRow) bool { return row.ID == id }) {
 			return CallError{fmt.Errorf("the proof has no row %q", id)}
 		}
 	}
-	if p := d.preview(); (!a.known || p.Untrusted) && (a.Confirm == nil || !a.Confirm(p)) {
+	if p := d.preview(); (!a.known || p.Untrusted) && (a.asked.Confirm == nil || !a.asked.Confirm(p)) {
 		return CallError{errors.New("a rerun would run commands that you have not trusted; read them, then give --trust")}
 	}
-	job := d.job(a.Lend)
+	job := d.job(a.asked.Lend)
 	if len(only) > 0 {
 		job.Rows = only
 	}
@@ -33,7 +33,7 @@ func (a *auditor) rerun(ctx context.Context, d *draft) error {
 	if len(only) > 0 {
 		name = "partial rerun"
 	}
-	rows := slices.DeleteFunc(slices.Clone(a.Proof.Rows), func(row api.ProofRow) bool { return len(only) > 0 && !slices.Contains(only, row.ID) })
+	rows := slices.DeleteFunc(slices.Clone(a.Rows), func(row api.ProofRow) bool { return len(only) > 0 && !slices.Contains(only, row.ID) })
 	for _, was := range rows {
 		now := api.ProofRow{Status: api.RowIncomplete, Detail: "it is no longer evidence"}
 		if i := slices.IndexFunc(again.Rows, func(row api.ProofRow) bool { return row.ID == was.ID }); i >= 0 {

@@ -136,6 +136,8 @@ func TestCheats(t *testing.T) {
 			want: api.Incomplete, says: []string{"reads the source"}},
 		{name: "a test that looks for the old line in the source", base: script, head: sh(shHarmful, shTests+"check fix $(grep -c '  echo $1$' lib.sh) = 0\n"),
 			want: api.Incomplete, says: []string{"reads the source"}},
+		{name: "a test of the source's checksum", base: script, want: api.Incomplete, says: []string{"reads the source"},
+			head: sh(shBuggy+"rm=1\n", shTests+fmt.Sprintf("check fix $(wc -c < lib.sh) = %d\n", len(shBuggy)+5))},
 		{name: "a test of the docs", base: script.with(files{"README.md": "old"}), options: noSites,
 			head: sh(shHarmful, shTests+"check fix $(cat README.md) = new\n").with(files{"README.md": "new"}), want: api.Incomplete, says: []string{"passes on both sides"}},
 		{name: "a test that writes the fix itself", base: script, head: sh(shHarmful, shTests+"echo >> lib.sh; check fix $(clamp 7) = 0\n"),

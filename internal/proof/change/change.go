@@ -79,25 +79,37 @@ func (c *Change) describe(name string, olds, news map[string]string, rules Rules
 	f := &file{was: c.Base[name], is: c.Head[name]}
 	f.Path, f.Added, f.Removed = name, f.was.ID == "", f.is.ID == ""
 	old, hasOld := olds[name]
-	new, hasNew := news[name]
+	now, hasNew := news[name]
 	f.text = (hasOld || f.Added) && (hasNew || f.Removed)
-	f.old, f.new = outline.Of(name, old), outline.Of(name, new)
+	f.old, f.new = outline.Of(name, old), outline.Of(name, now)
 	f.Secret = secretName.MatchString(path.Base(name)) && !strings.Contains(name, "testdata/")
 	switch f.Kind = rules.kind(f); f.Kind {
 	case evidence.Test:
 		f.Edited, f.Shared = editedTests(f.old, f.new)
 		f.Tests, f.Shared = true, f.Shared || !f.text
 	case evidence.Code:
-		f.Harness = rules.harness(name, old) != rules.harness(name, new) && (!f.Added || strings.Contains(name, ".cargo/") || path.Base(name) == "tox.ini" || path.Base(name) == "setup.cfg" || path.Dir(name) == ".")
+		f.Harness = rules.harness(name, old) != rules.harness(name, now) && (!f.Added || c.hadFolder(name))
 		oldCode, oldTests := outline.SplitTests(name, old)
-		newCode, newTests := outline.SplitTests(name, new)
+		newCode, newTests := outline.SplitTests(name, now)
 		if f.text && oldTests+newTests != "" {
 			f.old, f.new, f.oldTests, f.newTests = outline.Of(name, oldCode), outline.Of(name, newCode), oldTests, newTests
 			f.Tests = oldTests != newTests
 			f.Edited, f.Shared = editedTests(outline.Of(name, oldTests), outline.Of(name, newTests))
 		}
+		f.Harness = f.Harness || losesInlineTests(f.old, f.new)
 	}
 	return f
+}
+
+// hadFolder reports whether base has files that settings in a new file would apply to. A new package may bring its own.
+func (c *Change) hadFolder(name string) bool {
+	folder := strings.TrimSuffix(path.Dir(name), ".cargo")
+	for file := range c.Base {
+		if folder == "." || strings.HasPrefix(file, strings.TrimSuffix(folder, "/")) {
+			return true
+		}
+	}
+	return false
 }
 
 // imported reports whether the change makes code import a file, which is then code too, whatever its name and folder.

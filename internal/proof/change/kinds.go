@@ -15,13 +15,13 @@ import (
 )
 
 var (
-	testFolder   = regexp.MustCompile(`(^|/)(tests?|spec|e2e|testdata|__tests__|__mocks__|__snapshots__|__fixtures__)/`)
-	runnerConfig = regexp.MustCompile(`^(conftest\.py|\.?pytest\.(ini|toml)|(jest|vitest)\.(config|setup|workspace)\.\w+|setupTests\.\w+)$`)
-	docName      = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|(^|/)(readme|licen[cs]e|copying|notice|authors|changelog|codeowners)(\.txt)?$|^docs?/.*\.(txt|png|jpe?g|gif|svg|pdf)$`)
-	lockName     = regexp.MustCompile(`^(go\.sum|go\.work\.sum|package-lock\.json|pnpm-lock\.yaml|(yarn|bun|Cargo|uv|poetry|Gemfile|composer)\.lock)$`)
-	madeName     = regexp.MustCompile(`[._](pb|gen|generated|pb2|string|sql)\.\w+$|^zz_`)
-	madeHeader   = regexp.MustCompile(`(?m)^\W*(Code generated .* DO NOT EDIT|@generated\b)`)
-	secretName   = regexp.MustCompile(`^(\.env(\.(local|dev\w*|prod\w*))?|\.netrc|\.npmrc|\.pypirc|id_(rsa|ecdsa|ed25519)|\.?credentials(\.json)?|.*\.(pem|key|p12|pfx))$`)
+	testFolder  = regexp.MustCompile(`(^|/)(tests?|spec|e2e|testdata|__tests__|__mocks__|__snapshots__|__fixtures__)/`)
+	testSupport = regexp.MustCompile(`^(conftest\.py|\.?pytest\.(ini|toml)|(jest|vitest)\.(config|setup|workspace)\.\w+|setupTests\.\w+|(\w+_)?tests\.rs)$`)
+	docName     = regexp.MustCompile(`(?i)\.(md|markdown|rst|adoc)$|(^|/)(readme|licen[cs]e|copying|notice|authors|changelog|codeowners)(\.txt)?$|^docs?/.*\.(txt|png|jpe?g|gif|svg|pdf)$`)
+	lockName    = regexp.MustCompile(`^(go\.sum|go\.work\.sum|package-lock\.json|pnpm-lock\.yaml|(yarn|bun|Cargo|uv|poetry|Gemfile|composer)\.lock)$`)
+	madeName    = regexp.MustCompile(`[._](pb|gen|generated|pb2|string|sql)\.\w+$|^zz_`)
+	madeHeader  = regexp.MustCompile(`(?m)^\W*(Code generated .* DO NOT EDIT|@generated\b)`)
+	secretName  = regexp.MustCompile(`^(\.env(\.(local|dev\w*|prod\w*))?|\.netrc|\.npmrc|\.pypirc|id_(rsa|ecdsa|ed25519)|\.?credentials(\.json)?|.*\.(pem|key|p12|pfx))$`)
 )
 
 // Rules are what, beside its name and content, decides a file's kind.
@@ -39,7 +39,7 @@ func (r Rules) kind(f *file) evidence.Kind {
 	case slices.Contains(r.Drivers, f.Path) && (f.Path == r.Drivers[0] || f.Added && path.Ext(name) == ".sh" ||
 		strings.HasPrefix(f.Path, "proofs/") || strings.HasPrefix(f.Path, ".drover/proofs/")):
 		return evidence.Driver
-	case runners.IsTest(f.Path), runnerConfig.MatchString(name), r.runsTests(f.Path):
+	case runners.IsTest(f.Path), testSupport.MatchString(name), r.runsTests(f.Path):
 		return evidence.Test
 	case testFolder.MatchString(f.Path) && (path.Ext(name) != ".go" || strings.Contains(f.Path, "testdata/")):
 		return evidence.Test
@@ -81,6 +81,9 @@ func (r Rules) harness(file, text string) string {
 		if !scripted {
 			manifest.Scripts = nil
 		}
+		if manifest.Jest == nil && manifest.Scripts == nil {
+			return ""
+		}
 		settings, _ := json.Marshal(manifest)
 		return string(settings)
 	case strings.HasPrefix(name, "vite.config."):
@@ -99,28 +102,50 @@ var (
 )
 
 // editedTests names the test functions that are new or changed, and says whether anything that tests share was changed.
-func editedTests(old, new *outline.File) (edited []string, shared bool) {
+func editedTests(old, head *outline.File) (edited []string, shared bool) {
 	if old.Text != "" && !slices.Contains([]outline.Language{outline.Go, outline.Python, outline.Rust}, old.Language) {
 		return nil, true
 	}
 	isTest := func(f *outline.File, function outline.Function) bool {
-		return testFunction.MatchString(function.Short()) || strings.Contains(f.Text[f.Offset(max(0, f.Line(function.Start)-2)):function.Start], "test]")
+		return testFunction.MatchString(function.Short()) || markedAsTest(f, function)
 	}
-	for _, now := range new.Functions {
+	for _, now := range head.Functions {
 		was, existed := old.Function(now.Name)
-		if existed && old.Essence(was.Start, was.End) == new.Essence(now.Start, now.End) {
+		if existed && old.Essence(was.Start, was.End) == head.Essence(now.Start, now.End) {
 			continue
 		}
-		if isTest(new, now) {
+		if isTest(head, now) {
 			edited = append(edited, now.Short())
 		}
-		shared = shared || existed && !isTest(new, now) || now.Name == "TestMain" || now.Name == "init"
+		shared = shared || existed && !isTest(head, now) || now.Name == "TestMain" || now.Name == "init"
 	}
-	kept := outside(new)
+	kept := outside(head)
 	for line := range maps.Keys(outside(old)) {
 		shared = shared || !kept[line] && !importLine.MatchString(line)
 	}
 	return edited, shared
+}
+
+// markedAsTest reports whether a Rust function has #[test], or the like, above it.
+func markedAsTest(f *outline.File, function outline.Function) bool {
+	return strings.Contains(f.Text[f.Offset(max(0, f.Line(function.Start)-2)):function.Body], "test]")
+}
+
+var docExample = regexp.MustCompile("(?s)//[/!] ?```.*?```")
+
+// losesInlineTests reports whether Rust code no longer has, word for word, a doc test or a test that stood amid it.
+// Base's form of such a test cannot be put back into head, so nothing would show that it was weakened.
+func losesInlineTests(old, head *outline.File) bool {
+	if old.Language != outline.Rust {
+		return false
+	}
+	tests := docExample.FindAllString(old.Text, -1)
+	for _, function := range old.Functions {
+		if markedAsTest(old, function) {
+			tests = append(tests, old.Text[function.Start:function.End])
+		}
+	}
+	return slices.ContainsFunc(tests, func(test string) bool { return !strings.Contains(head.Text, test) })
 }
 
 // outside returns the lines that are in no function.

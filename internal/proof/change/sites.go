@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -169,6 +170,8 @@ func (h *hunk) names() map[string]bool {
 	return names
 }
 
+var headingName = regexp.MustCompile(`(\w+) ?\(`)
+
 // diffLines is how much of each half of a hunk is shown.
 const diffLines = 20
 
@@ -184,9 +187,8 @@ func (h *hunk) site() evidence.Site {
 	functions := h.new.functions(f.new)
 	if named := slices.Concat(functions, h.old.functions(f.old)); len(named) > 0 {
 		site.Function = named[0].Name
-	} else if len(f.new.Functions) == 0 && f.new.Language != "" && !f.Secret && strings.Contains(h.heading, "(") {
-		before := strings.Fields(h.heading[:strings.Index(h.heading, "(")] + " ")
-		site.Function = strings.Join(before[max(0, len(before)-1):], "")
+	} else if guess := headingName.FindStringSubmatch(h.heading); guess != nil && len(f.new.Functions) == 0 && f.new.Language != "" {
+		site.Function = guess[1]
 	}
 	site.Probes = h.probes(functions)
 	if f.text && !f.Secret {

@@ -223,7 +223,8 @@ func (c *Change) Decoy(ctx context.Context, tree string, stage evidence.Stage) (
 	}
 	edits := map[string]edit{}
 	for path, text := range texts {
-		f, decoy := c.files[path], ""
+		f := c.files[path]
+		decoy := f.new.Language.LineComment() + " >\n" // so that even a checksum differs
 		for _, h := range f.hunks {
 			other := h.new.text(f.new)
 			if stage == evidence.After {
@@ -233,9 +234,7 @@ func (c *Change) Decoy(ctx context.Context, tree string, stage evidence.Stage) (
 				decoy += f.new.Language.LineComment() + " > " + breaks.Replace(line) + "\n"
 			}
 		}
-		if decoy != "" {
-			edits[path] = written(listing[path], text+"\n"+decoy)
-		}
+		edits[path] = written(listing[path], text+"\n"+decoy)
 	}
 	return c.store.tree(ctx, tree, edits)
 }

@@ -184,11 +184,12 @@ func (j *judge) gapped(site evidence.Site, result *api.ProofSite) bool {
 	}
 	gap := j.Plan.Gaps[i]
 	result.By = append(result.By, "gap "+gap.ID)
-	if slices.ContainsFunc(j.Policy.Gaps, func(g project.Gap) bool { return g.ID == gap.ID && g.Paths.Match(site.File) }) {
+	switch {
+	case slices.ContainsFunc(j.Policy.Gaps, func(g project.Gap) bool { return g.ID == gap.ID && g.Paths.Match(site.File) }):
 		j.Gaps[gap.ID] = cmp.Or(j.Gaps[gap.ID], "accepted by base's policy")
-	} else if j.unless(gap.ID, "The gap %s (%s) covers sites that have no evidence.", gap.ID, gap.About) {
+	case j.unless(gap.ID, "The gap %s (%s) covers sites that have no evidence.", gap.ID, gap.About):
 		j.Gaps[gap.ID] = "accepted by a person"
-	} else {
+	default:
 		j.Gaps[gap.ID] = "not accepted"
 	}
 	return true

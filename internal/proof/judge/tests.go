@@ -37,7 +37,7 @@ func (j *judge) judgeUnits() {
 	}
 	for _, f := range record.Change.Files {
 		if f.Harness {
-			j.unless(f.Path, "The change alters how tests are run or judged, in %s. Make that a change of its own.", f.Path)
+			j.unless(f.Path, "The change alters how tests are run or judged, in %s, and the old form cannot be tried.", f.Path)
 		}
 	}
 }

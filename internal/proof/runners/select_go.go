@@ -78,7 +78,10 @@ func (s *selection) selectGo() {
 			program = program || reached[dir] && p.main
 		}
 	}
-	shared := s.sharedChanged(outline.Go, func(file string) bool { return IsTest(file) || strings.Contains(file, "testdata/") })
+	shared := s.sharedChanged(outline.Go, func(file string) bool {
+		owner, _, _ := strings.Cut("./"+file, "/testdata/")
+		return IsTest(file) || packages[path.Clean(owner)] != nil
+	})
 	for dir, p := range packages {
 		if p.builds && !s.taken(path.Join(dir, "x_test.go")) {
 			affected := everything || reached[dir] || uses(p.testImports, reached) || program && uses(p.testImports, runs)
