@@ -6,6 +6,27 @@ import { button, longThread, messageBox, timeline } from "../e2e/rig/steps";
 const quantile = (values: number[], q: number) =>
   Math.round(values.toSorted((a, b) => a - b)[Math.floor(q * (values.length - 1))] ?? 0);
 
+interface TraceEvent {
+  name: string;
+  pid: number;
+  tid: number;
+  dur?: number;
+  tdur?: number;
+  args: { name?: string };
+}
+
+/** The tasks of the page's main thread, in ms. On a busy machine only their CPU time means anything. */
+async function tasksDuring(page: Page, act: () => Promise<void>) {
+  const browser = page.context().browser();
+  await browser?.startTracing(page, { categories: ["disabled-by-default-devtools.timeline"] });
+  await act();
+  const { traceEvents } = JSON.parse(String(await browser?.stopTracing())) as { traceEvents: TraceEvent[] };
+  const main = traceEvents.filter(({ args }) => args.name === "CrRendererMain");
+  return traceEvents
+    .filter((event) => event.name === "RunTask" && main.some(({ pid, tid }) => pid === event.pid && tid === event.tid))
+    .map(({ dur = 0, tdur = 0 }) => ({ wall: dur / 1000, cpu: tdur / 1000 }));
+}
+
 test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, browser, site, signedIn }) => {
   const { id } = await hub.thread({
     cwd: await hub.repo({ "notes.txt": "a line of notes\n".repeat(128) }),
@@ -15,8 +36,9 @@ test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, b
   await hub.settled(id);
 
   const times: number[] = [];
+  const work: number[] = [];
   let script = 0;
-  for (let round = 0; round < 9; round++) {
+  for (let round = 0; round < 7; round++) {
     const page = await browser.newPage({ storageState: signedIn });
     await page.addInitScript(() => {
       const look = () => {
@@ -27,6 +49,8 @@ test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, b
       };
       look();
     });
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
     await page.goto(`${site}/t/${id}`);
     const shown = Number(
       await (
@@ -34,6 +58,8 @@ test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, b
       ).jsonValue(),
     );
     times.push(shown);
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    work.push(1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? 0));
     const loaded = await page.evaluate(
       (until) =>
         performance
@@ -50,29 +76,17 @@ test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, b
   }
   console.log(`Script on first load: ${Math.round(script / 1000)} KB gzipped`);
   console.log(`Thread on screen: median ${quantile(times, 0.5)} ms, best ${quantile(times, 0)} ms, of ${times.length}`);
+  console.log(`  CPU time of the page's main thread: median ${quantile(work, 0.5)} ms`);
 });
 
-/** Prints the long tasks and the frame times of the page while `act` runs. */
+/** Prints the long tasks of the page while `act` runs. */
 async function measure(page: Page, name: string, act: () => Promise<void>) {
-  const probe = await page.evaluateHandle(() => {
-    const seen = { tasks: [] as number[], frames: [] as number[], done: false };
-    new PerformanceObserver((list) => seen.tasks.push(...list.getEntries().map(({ duration }) => duration))).observe({
-      type: "longtask",
-    });
-    const frame = (last: number) =>
-      requestAnimationFrame((now) => {
-        seen.frames.push(now - last);
-        if (!seen.done) frame(now);
-      });
-    frame(performance.now());
-    return seen;
-  });
-  await act();
-  const { tasks, frames } = await probe.evaluate((seen) => Object.assign(seen, { done: true }));
-  const seconds = Math.round(frames.reduce((sum, ms) => sum + ms) / 1000);
-  console.log(
-    `${name}, ${seconds} s: ${tasks.length} long tasks (longest ${quantile(tasks, 1)} ms); frames p50 ${quantile(frames, 0.5)} ms, p99 ${quantile(frames, 0.99)} ms`,
-  );
+  const tasks = await tasksDuring(page, act);
+  const tell = (ms: number[]) =>
+    `${ms.filter((one) => one > 50).length} over 50 ms, p99 ${quantile(ms, 0.99)} ms, longest ${quantile(ms, 1)} ms`;
+  console.log(`${name}: ${tasks.length} tasks`);
+  console.log(`  by the clock: ${tell(tasks.map(({ wall }) => wall))}`);
+  console.log(`  by CPU time: ${tell(tasks.map(({ cpu }) => cpu))}`);
 }
 
 test("typing and scrolling in 20,000 items, all loaded, while 20 agents stream", async ({ hub, page }) => {

@@ -3,7 +3,7 @@ import { promisify } from "node:util";
 import { expect, expectAccessible, signIn, test } from "./rig";
 import { Hub } from "./rig/hub";
 import { serve } from "./rig/site";
-import { button, command, pick, say, timeline } from "./rig/steps";
+import { button, command, messageBox, pick, say, timeline } from "./rig/steps";
 
 test("first use: sign in once, get an agent, and import what the real Claude Code did", async ({ page, hub }) => {
   const fresh = await new Hub().start();
@@ -87,7 +87,11 @@ test("home says what needs a person, and two windows agree", async ({ page, cont
   await say(page, "still here");
   await expect(timeline(page)).toContainText(/You said: .*still here/s);
 
-  await page.goto(`/t/${budgeted.id}`);
+  await command(page, "Doomed");
+  await button(page, "Edit and retry").click();
+  await expect(messageBox(page)).toHaveValue("fail now");
+
+  await command(page, "Thrifty");
   await button(page, "Go on without a budget").click();
   await expect(timeline(page)).toContainText("You said: more");
 });

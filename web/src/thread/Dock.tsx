@@ -111,7 +111,7 @@ function Work({ thread, canWrite }: { thread: Thread; canWrite: boolean }) {
       {proof && thread.status === "idle" && !operation && place?.tab !== "proof" && (
         <li className="dock-line pl-2!">
           <Verdict proof={proof} />
-          <span className="flex-1 truncate text-muted">{proof.line.replace(/^[A-Z]+: /, "")}</span>
+          <span className="flex-1 truncate text-muted">{proof.line.replace(/^[A-Z]+( \(.*?\))?: /, "")}</span>
           <Button variant="ghost" onClick={() => go({ tab: "proof" })}>
             {thread.contest ? "Compare attempts" : "See the proof"}
           </Button>

@@ -134,7 +134,6 @@ export function ThreadHeader({ thread }: { thread: Thread }) {
           {phone ? <Meter thread={thread} /> : <ChevronRight className="size-3" />}
         </span>
         <h1 className="truncate font-medium">{titleOf(thread)}</h1>
-        <span className="ml-1.5 shrink-[9] truncate font-mono text-faint text-xs @max-4xl:hidden">{thread.branch}</span>
       </div>
       {!phone && (
         <span className="mx-2">

@@ -18,14 +18,18 @@ interface Props {
   /** What the open run is doing. */
   doing: string;
   showChanges?(): void;
+  /** Puts the prompt of a failed run back in the composer. */
+  again?(): void;
 }
 
 /** The foot of a run. It has the same height while the run is open, so that nothing moves when it ends. */
-export function RunEnd({ run, doing, showChanges }: Props) {
+export function RunEnd({ run, doing, showChanges, again }: Props) {
   const ignored = run.applied?.ignored ?? [];
   return (
     <div className="flex flex-col gap-1">
-      {run.status === "failed" && run.error && <Note>{run.error}</Note>}
+      {run.status === "failed" && run.error && (
+        <Note actions={again && <Button onClick={again}>Edit and retry</Button>}>{run.error}</Note>
+      )}
       {ignored.map(({ id, value, reason }) => (
         <p key={id} className="text-faint text-xs">
           {id}={value} had no effect: {reason}

@@ -2,11 +2,13 @@ import { ArrowDown, Layers } from "lucide-react";
 import { memo, useEffect, useEffectEvent, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { useSearchParams } from "wouter";
-import { useActions } from "../actions/registry";
+import { runAction, useActions } from "../actions/registry";
 import { api, ok } from "../api/client";
 import type { Item, Thread } from "../api/types";
+import { restoreDraft } from "../composer/draft";
 import { onSend } from "../composer/outbox";
 import { cx } from "../lib/cx";
+import { useCanWrite } from "../live/me";
 import { useRead } from "../live/useRead";
 import { usePanel } from "../shell/panel";
 import { Button } from "../ui/Button";
@@ -60,6 +62,7 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
   const [place] = useState(store.place);
   const { away, following, toEnd } = useEnd(scroller, !place);
   const [, go] = usePanel();
+  const canWrite = useCanWrite();
   const unfolded = store.useUnfolded();
   const runs = useRuns(thread, items.entries[0]?.run ?? 0);
   const rows = useMemo(() => buildRows(items.entries, runs, unfolded), [items, runs, unfolded]);
@@ -127,11 +130,20 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
       return <Fold steps={row.steps} open={row.open} toggle={() => setUnfolded(keys, !row.open)} />;
     }
     const showChanges = thread.git && row.edited ? () => go({ tab: "changes", run: row.run.n }) : undefined;
-    return <RunEnd run={row.run} doing={doings[thread.status] ?? "Working"} showChanges={showChanges} />;
+    const last = canWrite && row.run.status === "failed" && row.run === runs.at(-1);
+    const prompt =
+      last && items.entries.findLast((item) => item.run === row.run.n && item.from === "user" && !item.blob);
+    const again = prompt
+      ? () => {
+          restoreDraft(thread.id, prompt);
+          runAction("composer.focus");
+        }
+      : undefined;
+    return <RunEnd again={again} run={row.run} doing={doings[thread.status] ?? "Working"} showChanges={showChanges} />;
   }
 
   return (
-    <div className="relative flex min-h-0 flex-1 flex-col">
+    <div className="@container relative flex min-h-0 flex-1 flex-col">
       {finding > 0 && (
         <Find
           store={store}
@@ -146,9 +158,10 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
         ref={scroller}
         aria-label="Timeline"
         tabIndex={0}
-        className="min-h-0 flex-1 overflow-y-auto overscroll-contain -outline-offset-2 [overflow-anchor:none] md:[scrollbar-gutter:stable_both-edges]"
+        className="min-h-0 flex-1 overflow-y-auto overflow-x-hidden overscroll-contain -outline-offset-2 [overflow-anchor:none]"
       >
-        <div className="pb-4">
+        {/* As wide with a scrollbar as without, so that it lines up with the composer. */}
+        <div className="w-[100cqw] pb-4">
           <div style={{ height: topPx }} className="flex items-center justify-center">
             {!!items.next && (
               <Button variant="ghost" onClick={() => attempt(store.loadOlder())}>
@@ -179,6 +192,7 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
           </Virtualizer>
         </div>
       </section>
+      <div className="pointer-events-none absolute inset-x-3 bottom-0 h-4 bg-linear-to-t from-surface" />
       {away && (
         <Button
           icon={ArrowDown}
