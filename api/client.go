@@ -139,6 +139,9 @@ func (e Endpoint) address(path string, query url.Values) string {
 	return address
 }
 
+// direct follows no redirect, which could take the token from https to plain http.
+var direct = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
 // call is one HTTP request, in a form that can be sent again.
 type call struct {
 	method, path string
@@ -161,7 +164,7 @@ func (c *Client) do(ctx context.Context, call call) (body []byte, err error) {
 		if call.method != http.MethodGet {
 			request.Header.Set("Idempotency-Key", key)
 		}
-		response, err := http.DefaultClient.Do(request)
+		response, err := direct.Do(request)
 		if err != nil {
 			return lostError{errors.Unwrap(err)} // without the *url.Error, which repeats the address
 		}

@@ -55,19 +55,7 @@ func (c *Client) CloseTerminal(ctx context.Context, thread, id string) (Terminal
 // restarts of the hub. It returns the exit code of the terminal's program.
 func (c *Client) FollowTerminal(ctx context.Context, thread, id string, show func([]byte) error) (exitCode int, err error) {
 	for offset := int64(0); ; {
-		var conn *websocket.Conn
-		err := c.retry(ctx, func(endpoint Endpoint) (err error) {
-			address := endpoint.address(terminalPath(thread, id)+"/socket", params("offset", offset))
-			var response *http.Response
-			conn, response, err = websocket.Dial(ctx, address, &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + endpoint.Token}}}) //nolint:bodyclose // Dial does
-			if err != nil && response != nil && response.Body != nil {
-				return refusal(response)
-			} else if err != nil {
-				return lostError{err}
-			}
-			conn.SetReadLimit(-1)
-			return nil
-		})
+		conn, err := c.dial(ctx, terminalPath(thread, id)+"/socket", params("offset", offset))
 		if err != nil {
 			return 0, err
 		}

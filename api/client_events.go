@@ -62,12 +62,11 @@ func (c *Client) Events(ctx context.Context, q EventQuery) iter.Seq2[Event, erro
 
 // stream yields the events of one connection, moving q past them. A lost connection is no error.
 func (c *Client) stream(ctx context.Context, q *EventQuery, yield func(Event, error) bool) (more bool, err error) {
-	conn, err := c.dial(ctx, *q)
+	conn, err := c.dial(ctx, "/events", q.params())
 	if err != nil {
 		return true, err
 	}
 	defer conn.CloseNow()
-	conn.SetReadLimit(-1)
 	for {
 		_, frame, err := conn.Read(ctx)
 		if err != nil {
@@ -89,13 +88,14 @@ func (c *Client) stream(ctx context.Context, q *EventQuery, yield func(Event, er
 	}
 }
 
-func (c *Client) dial(ctx context.Context, q EventQuery) (conn *websocket.Conn, err error) {
+func (c *Client) dial(ctx context.Context, path string, query url.Values) (conn *websocket.Conn, err error) {
 	err = c.retry(ctx, func(endpoint Endpoint) error {
-		options := &websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + endpoint.Token}}}
-		opened, response, err := websocket.Dial(ctx, endpoint.address("/events", q.params()), options) //nolint:bodyclose // Dial does
+		options := &websocket.DialOptions{HTTPClient: direct, HTTPHeader: http.Header{"Authorization": {"Bearer " + endpoint.Token}}}
+		opened, response, err := websocket.Dial(ctx, endpoint.address(path, query), options) //nolint:bodyclose // Dial does
 		switch {
 		case err == nil:
 			conn = opened
+			conn.SetReadLimit(-1)
 			return nil
 		case response != nil && response.Body != nil:
 			return refusal(response)

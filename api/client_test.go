@@ -175,3 +175,16 @@ func TestEventsEndWithTheirContext(t *testing.T) {
 		t.Errorf("got %v", last)
 	}
 }
+
+func TestARedirectIsNotFollowed(t *testing.T) {
+	other := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the token went to another server") })
+	client := api.NewClient(serve(t, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other.URL, http.StatusFound) }))
+	if _, err := client.Status(t.Context()); !api.HasStatus(err, http.StatusFound) {
+		t.Errorf("a read: %v", err)
+	}
+	for _, err := range client.Events(t.Context(), api.EventQuery{}) {
+		if !api.HasStatus(err, http.StatusFound) {
+			t.Errorf("events: %v", err)
+		}
+	}
+}

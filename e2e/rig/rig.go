@@ -45,6 +45,7 @@ func New(t testing.TB, script string) *Rig {
 	r.Drover = home.Home(filepath.Join(r.Home, ".drover"))
 	r.Env["DROVER_HOME"] = string(r.Drover)
 	r.Env["PATH"] = filepath.Dir(binary) + ":" + r.Env["PATH"]
+	r.Env["BROWSER"] = "true" // so that none is ever opened
 	r.Env["GORACE"] = "atexit_sleep_ms=0 log_path=" + filepath.Join(r.Home, "race")
 	r.saveConfig()
 	t.Cleanup(r.close)
