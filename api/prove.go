@@ -5,9 +5,10 @@ const ProofRounds = 3
 
 // Prove is the body of POST /threads/{id}/prove. A person's call is their approval of the commands that it runs.
 type Prove struct {
-	Plan   string   `json:"plan,omitempty" doc:"A path in the workspace; by default the plan of the thread's last proof, if it had one"`
+	Plan   string   `json:"plan,omitempty" doc:"A path from the thread's folder, or for a person an absolute one; by default the plan of the thread's last proof, if it had one"`
 	Strict bool     `json:"strict,omitempty"`
-	Accept []string `json:"accept,omitempty" doc:"Ids of gaps and lost tests. They stay accepted for the thread's later proofs"`
+	Accept []string `json:"accept,omitempty" doc:"Ids of gaps and lost tests. They stay accepted until the agent works again or the files change"`
+	Caller string   `json:"caller,omitempty" doc:"The thread whose agent asks, if it is no person. The commands are then judged in the thread's mode, and nothing can be accepted"`
 }
 
 // ProofStatus is how a thread's last proof came out.
@@ -16,6 +17,9 @@ type ProofStatus struct {
 	Line    string  `json:"line"`
 	Stale   bool    `json:"stale,omitempty" doc:"The workspace has changed since"`
 }
+
+// Proven reports whether there is a proof that is sufficient and fresh.
+func (p *ProofStatus) Proven() bool { return p != nil && p.Verdict == Sufficient && !p.Stale }
 
 // ThreadProof is a thread's last proof.
 type ThreadProof struct {

@@ -129,6 +129,8 @@ type Operated struct {
 	api.Operation
 	// Rounds is how often the config lets an agent be sent what a proof lacks.
 	Rounds int `json:"rounds,omitempty"`
+	// Stale means that the files changed while they were being proven.
+	Stale bool `json:"stale,omitempty"`
 }
 
 // Committed answers Commit.

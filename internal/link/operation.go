@@ -32,6 +32,17 @@ type Prove struct {
 	// Approved means that a person has asked for it. Otherwise its commands are judged in Mode, as an agent's are.
 	Approved bool     `json:"approved,omitempty"`
 	Mode     api.Mode `json:"mode"`
+	// Inherited means that the plan is that of an earlier proof, and may be gone.
+	Inherited bool   `json:"inherited,omitempty"`
+	Outset    Outset `json:"outset,omitzero"`
+}
+
+// Outset says where a thread's change begins. In a worktree of its own, that is the worktree's base.
+type Outset struct {
+	// Shared means that the folder held others' work when the thread came to it.
+	Shared bool `json:"shared,omitempty"`
+	// Tree is the files from before its first run, once that has ended.
+	Tree string `json:"tree,omitempty"`
 }
 
 // Span is the trees from before and after some change.
@@ -65,6 +76,7 @@ type Cross struct {
 	Workspace api.Workspace `json:"workspace"`
 	Tree      string        `json:"tree"`
 	Other     string        `json:"other"`
+	Outset    Outset        `json:"outset,omitzero"`
 }
 
 // Watch asks what has happened on a pull request since a cursor.

@@ -15,7 +15,7 @@ import (
 // operate does an operation, and reports how it went. The context ends if the thread is stopped, which only a proof
 // heeds: the others are short, and must not be left half done.
 func (t *thread) operate(ctx context.Context, op *link.Operation) {
-	done := &link.Operated{Operation: api.Operation{ID: op.ID, Kind: op.Kind}, Rounds: t.r.settings().ProofRounds}
+	done := &link.Operated{Operation: api.Operation{ID: op.ID, Kind: op.Kind}}
 	var err error
 	switch op.Kind {
 	case api.OperationPrepare:
@@ -27,7 +27,7 @@ func (t *thread) operate(ctx context.Context, op *link.Operation) {
 	case api.OperationPublish:
 		err = t.operateIn(op, func() (err error) { done.PullRequest, err = t.publish(op); return err })
 	case api.OperationProve:
-		done.Proof, err = t.prove(ctx, op)
+		err = t.prove(ctx, op, done)
 	case api.OperationArchive:
 		err = t.archive(op)
 	case api.OperationUnarchive:

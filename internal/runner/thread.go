@@ -28,8 +28,6 @@ type thread struct {
 	weight atomic.Int32
 	// proving counts its proofs that have not been wound up.
 	proving atomic.Int32
-	// approved is the digest of the last proof that a person has allowed, so that each round does not ask again.
-	approved string
 
 	// The runner's lock covers these.
 	queue       []func()

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -18,17 +19,25 @@ type Proof struct {
 	Missing string `json:"missing,omitempty"`
 	// Rounds is how often the agent may be sent what is missing.
 	Rounds int `json:"rounds,omitempty"`
+	// After is the last run that had ended by then.
+	After int `json:"after,omitempty"`
+	// Outset is what it took for the start of the change.
+	Outset link.Outset `json:"outset,omitzero"`
 }
 
 // Prove proves a thread's change, for a person once it has settled, or for its agent in mid-run.
 type Prove struct {
 	ID string
 	api.Prove
+	// ByAgent means that the thread's own agent asks.
 	ByAgent bool
 }
 
 func (c Prove) apply(s *step, t *Thread) error {
+	person := !c.ByAgent && c.Caller == ""
 	switch {
+	case !person && len(c.Accept) > 0:
+		return api.Errorf(forbidden, "only a person may accept a gap or a lost test")
 	case t.Outside:
 		return api.Errorf(conflict, "Drover does not run this agent, so it has no change to prove; run `drover prove` in your folder")
 	case !t.Settings.Git:
@@ -40,14 +49,37 @@ func (c Prove) apply(s *step, t *Thread) error {
 	case t.Held || !t.Working:
 		return api.Errorf(conflict, "this thread has been stopped, so it cannot prove; end your turn")
 	}
-	t.Accepted = slices.Compact(slices.Sorted(slices.Values(append(t.Accepted, c.Accept...))))
-	s.beginProof(t, c.ID, link.Prove{Prove: c.Prove, Approved: !c.ByAgent})
+	if rest, inside := strings.CutPrefix(c.Plan, t.Settings.Cwd+"/"); inside {
+		c.Plan = rest
+	}
+	switch {
+	case person || c.Plan == "" || c.Plan == t.Plan:
+	case path.IsAbs(t.Plan):
+		return api.Errorf(forbidden, "a person has chosen the plan %s for this thread; prove without naming one", t.Plan)
+	case path.IsAbs(c.Plan):
+		return api.Errorf(forbidden, "the plan must be inside the workspace, such as under .drover/proofs/")
+	}
+	// An id names whatever the plan and the tests now make of it, so consent does not outlast what the person saw.
+	if p := t.Proof; person && p != nil && !p.Stale && p.After == t.Last.N && cmp.Or(c.Plan, t.Plan) == t.Plan {
+		c.Accept = slices.Compact(slices.Sorted(slices.Values(slices.Concat(t.Accepted, c.Accept))))
+	}
+	s.beginProof(t, c.ID, link.Prove{Prove: c.Prove, Approved: person})
 	return nil
 }
 
 func (s *step) beginProof(t *Thread, id string, prove link.Prove) {
-	prove.Plan, prove.Accept, prove.Mode = cmp.Or(prove.Plan, t.Plan), t.Accepted, s.within(t, t.Settings.Mode)
+	prove.Plan, prove.Inherited, prove.Mode = cmp.Or(prove.Plan, t.Plan), prove.Plan == "", s.within(t, t.Settings.Mode)
+	if t.Settings.Worktree == "" || s.tree.parent(t) != nil && !t.Isolated {
+		prove.Outset = link.Outset{Shared: true, Tree: t.Began}
+	}
 	s.begin(t, Operation{Operation: link.Operation{ID: id, Kind: api.OperationProve, Prove: &prove}})
+}
+
+// dropUnsentProof ends a proof that still waits for a runner.
+func (s *step) dropUnsentProof(t *Thread) {
+	if op := t.Op; op != nil && op.Kind == api.OperationProve && !op.Sent {
+		s.operated(t, link.Operated{Operation: api.Operation{ID: op.ID, Kind: op.Kind, Error: "the proof was stopped"}})
+	}
 }
 
 func (t *Thread) owesProof() bool {
@@ -60,7 +92,8 @@ func (s *step) proveWork(t *Thread) {
 		s.sendMissing(t)
 		return
 	}
-	s.beginProof(t, deriveID(t.ID, "proof", t.Last.N), link.Prove{})
+	t.Made++ // a run's proof is begun again after a stop
+	s.beginProof(t, deriveID(t.ID, "proof", t.Made), link.Prove{})
 	t.Op.Owed = true
 }
 
@@ -70,12 +103,23 @@ func (s *step) proved(t *Thread, op *Operation, done link.Operated) {
 	}
 	switch p := done.Proof; {
 	case p != nil:
-		t.Plan, t.Proof = op.Prove.Plan, &Proof{
-			ProofStatus: api.ProofStatus{Verdict: p.Verdict, Line: clip(p.Line, maxTitleBytes)},
-			Tree:        p.Tree, Missing: clip(strings.Join(p.Missing, "\n- "), maxInlineText), Rounds: done.Rounds,
+		missing := p.Missing
+		if done.Stale {
+			missing = slices.Concat([]string{"The files changed while the proof ran. End whatever still writes to them."}, missing)
+		}
+		t.Plan, t.Accepted, t.Proof = op.Prove.Plan, op.Prove.Accept, &Proof{
+			ProofStatus: api.ProofStatus{Verdict: p.Verdict, Line: clip(p.Line, maxTitleBytes), Stale: done.Stale},
+			Tree:        p.Tree, Missing: clip(strings.Join(missing, "\n- "), maxInlineText), Rounds: done.Rounds,
+			After: t.Last.N, Outset: op.Prove.Outset,
 		}
 	case op.Owed:
-		t.Proof = &Proof{ProofStatus: api.ProofStatus{Verdict: api.Incomplete, Line: clip("INCOMPLETE: "+done.Error, maxTitleBytes)}}
+		t.Accepted, t.Proof = nil, &Proof{
+			ProofStatus: api.ProofStatus{Verdict: api.Incomplete, Line: clip("INCOMPLETE: "+done.Error, maxTitleBytes)},
+			Missing:     done.Error, Rounds: done.Rounds,
+		}
+		if t.Held {
+			t.Proved = 0 // so that resume proves it
+		}
 	}
 	if op.Owed && !t.Held && !t.waitingInput() {
 		s.sendMissing(t)
@@ -83,7 +127,7 @@ func (s *step) proved(t *Thread, op *Operation, done link.Operated) {
 }
 
 func (s *step) sendMissing(t *Thread) {
-	if p := t.Proof; p.Verdict != api.Sufficient && t.Rounds < p.Rounds {
+	if p := t.Proof; !p.Proven() && t.Rounds < p.Rounds {
 		t.Rounds++
 		s.enqueue(t, api.Message{Origin: api.OriginProof, Text: fmt.Sprintf(
 			"Your work is done only when it is proven. Drover ran the evidence, and the verdict is: %s\n- %s\n\n"+

@@ -203,7 +203,7 @@ func (s *step) checkpoint(t *Thread, checkpoint api.Checkpoint) {
 	if i < 0 {
 		return
 	}
-	checkpoint.Run = t.Unchecked[i].N
+	checkpoint.Run, t.Began = t.Unchecked[i].N, cmp.Or(t.Began, checkpoint.Before)
 	t.Unchecked = slices.Delete(t.Unchecked, i, i+1)
 	if checkpoint.After != "" {
 		t.Restored = nil

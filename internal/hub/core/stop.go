@@ -20,6 +20,7 @@ func (Stop) apply(s *step, top *Thread) error {
 			t.Duty.Cancelled = true
 			s.discard(t, func(m api.Message) bool { return isRecovery(m) || m.Origin == api.OriginTask && m.TaskID == "" })
 		}
+		s.dropUnsentProof(t)
 		if t.Working || len(t.Requests) > 0 || t.Op != nil && t.Op.Sent && t.Op.Kind == api.OperationProve {
 			s.order(t, link.Order{Stop: &link.Stop{}})
 		}

@@ -177,7 +177,7 @@ func (t *Thread) outcome(task api.Task) api.Task {
 		task.Result = fmt.Sprintf("Its work is in %s, but could not be committed: %s\n\n%s", t.Settings.Worktree, t.Duty.CommitError, task.Result)
 	}
 	if t.Settings.Prove && task.Status == api.TaskCompleted {
-		if task.Proof = t.proofStatus(); task.Proof == nil || task.Proof.Verdict != api.Sufficient || task.Proof.Stale {
+		if task.Proof = t.proofStatus(); !task.Proof.Proven() {
 			task.Status = api.TaskFailed
 		}
 	}
@@ -194,6 +194,9 @@ func notification(task api.Task) string {
 	}
 	if task.Proof != nil {
 		text += " Its proof: " + task.Proof.Line + "."
+		if task.Proof.Stale {
+			text += " The files have changed since, so that is stale."
+		}
 	}
 	switch {
 	case task.ResultBlob != "":

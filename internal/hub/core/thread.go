@@ -91,6 +91,8 @@ type Thread struct {
 	Proof  *Proof `json:"proof,omitempty"`
 	Proved int    `json:"proved,omitempty"`
 	Rounds int    `json:"rounds,omitempty"`
+	// Began is the files from before its first run.
+	Began string `json:"began,omitempty"`
 	// Plan and Accepted carry over from one proof to the next.
 	Plan     string   `json:"plan,omitempty"`
 	Accepted []string `json:"accepted,omitempty"`

@@ -14,8 +14,9 @@ import (
 )
 
 func (s *server) prove(ctx context.Context, in *namedBody[*api.Prove]) (api.Receipt, error) {
-	return s.begin(ctx, in.key("prove", in.ID, in.Body), in.ID, func(_, id string) (core.Input, error) {
-		return core.Prove{ID: id, Prove: *cmp.Or(in.Body, &api.Prove{})}, nil
+	return s.begin(ctx, in.key("prove", in.ID, in.Body), in.ID, func(thread, id string) (core.Input, error) {
+		prove := *cmp.Or(in.Body, &api.Prove{})
+		return core.Prove{ID: id, Prove: prove, ByAgent: prove.Caller == thread}, nil
 	})
 }
 
@@ -69,6 +70,9 @@ func (s *server) compare(ctx context.Context, in *body[api.Compare]) (ranking ap
 		if err := threads[i].Ready(); err != nil {
 			return ranking, err
 		}
+		if slices.ContainsFunc(threads[:i], func(t *core.Thread) bool { return t.ID == threads[i].ID }) {
+			return ranking, api.Errorf(http.StatusBadRequest, "thread %s is named twice", threads[i].ID)
+		}
 		if threads[0].Settings.Runner != threads[i].Settings.Runner || threads[0].Settings.Copy != threads[i].Settings.Copy {
 			return ranking, api.Errorf(http.StatusConflict, "threads %s and %s are not on the same runner, so they cannot be compared", threads[0].ID, threads[i].ID)
 		}
@@ -77,34 +81,46 @@ func (s *server) compare(ctx context.Context, in *body[api.Compare]) (ranking ap
 		}
 	}
 	// Only a change with a proof takes part, since only its commands have been allowed.
-	proven := slices.DeleteFunc(slices.Clone(threads), func(t *core.Thread) bool { return t.Proof == nil || t.Proof.Tree == "" || t.Proof.Stale })
+	var proven []*core.Thread
 	for _, t := range threads {
-		attempt := api.Attempt{ThreadID: t.ID, Agent: t.Settings.Agent, Proof: t.Standing.Proof, Against: map[string]api.CrossCheck{}}
-		if slices.Contains(proven, t) {
-			if err := s.crossCheck(ctx, &attempt, t, proven); err != nil {
+		attempt := api.Attempt{ThreadID: t.ID, Agent: t.Settings.Agent, Against: map[string]api.CrossCheck{}}
+		if t.Proof != nil {
+			attempt.Proof = new(t.Proof.ProofStatus)
+		}
+		if t.Proof != nil && t.Proof.Tree != "" {
+			proof, err := s.proof(ctx, &Named{ID: t.ID})
+			if err != nil {
 				return ranking, err
+			}
+			attempt.Guarded, attempt.Sites = proof.Guarded()
+			if attempt.Proof.Stale = proof.Stale; !proof.Stale {
+				proven = append(proven, t)
 			}
 		}
 		ranking.Attempts = append(ranking.Attempts, attempt)
+	}
+	for _, t := range proven {
+		if err := s.crossCheck(ctx, &ranking.Attempts[slices.Index(threads, t)], t, proven); err != nil {
+			return ranking, err
+		}
 	}
 	rank(ranking.Attempts)
 	return ranking, nil
 }
 
-func (s *server) crossCheck(ctx context.Context, attempt *api.Attempt, t *core.Thread, rivals []*core.Thread) error {
-	proof, err := s.hub.Store.Proof(t.ID)
-	attempt.Guarded, attempt.Sites = proof.Guarded()
+func (s *server) crossCheck(ctx context.Context, attempt *api.Attempt, t *core.Thread, rivals []*core.Thread) (err error) {
 	for _, rival := range rivals {
 		if rival.ID != t.ID && err == nil {
-			cross := &link.Cross{Workspace: t.Settings.Workspace, Tree: t.Proof.Tree, Other: rival.Proof.Tree}
+			cross := &link.Cross{Workspace: t.Settings.Workspace, Tree: t.Proof.Tree, Other: rival.Proof.Tree, Outset: t.Proof.Outset}
 			attempt.Against[rival.ID], err = hub.Ask[api.CrossCheck](ctx, s.hub, link.Read{Cross: cross})
 		}
 	}
 	return err
 }
 
-// rank orders attempts by their verdict, then by how few tests of proven rivals they fail, and then by the share of
-// their sites that is guarded. A rival's tests count only if its own proof is sufficient, so wrong tests sink nobody.
+// rank orders attempts by their verdict, then by how few rivals have a test that they fail, and then by the share of
+// their sites that is guarded. A rival counts once, and only if its own proof is sufficient, so neither many tests nor
+// wrong ones sink anybody.
 func rank(attempts []api.Attempt) {
 	verdict := func(a api.Attempt) int {
 		if a.Proof == nil || a.Proof.Stale {
@@ -115,8 +131,8 @@ func rank(attempts []api.Attempt) {
 	failed := map[string]int{}
 	for _, a := range attempts {
 		for _, rival := range attempts {
-			if verdict(rival) == 0 {
-				failed[a.ThreadID] += len(a.Against[rival.ThreadID].Failed)
+			if len(a.Against[rival.ThreadID].Failed) > 0 && rival.Proof.Proven() {
+				failed[a.ThreadID]++
 			}
 		}
 	}
