@@ -122,7 +122,7 @@ func (x *executor) exercise(ctx context.Context, s side, env environment, row pl
 	}
 	limit := row.Timeout
 	if s.Stage == evidence.Control { // a driver may wait for its service for as long as it is allowed
-		x.read(func(*judge.Results) { limit = min(limit, 2*time.Second+3*x.took[row.ID]) })
+		x.read(func(*judge.Results) { limit = min(limit, 10*time.Second+3*x.took[row.ID]) })
 	} else if err := x.launch(ctx, s, env, services); err != nil {
 		return err
 	}
