@@ -52,13 +52,13 @@ test("a diff of 10,000 lines", async ({ hub, page, browser }) => {
   });
   await expect(page.getByText("+4,000")).toBeVisible();
 
-  /** From the top to the end, by the wheel, 800 pixels a frame. Pages are read and coloured on the way. */
+  /** From the top to the end, by the wheel, a screen at a time. Pages are read and coloured on the way. */
   async function scroll() {
-    await diff.evaluate((box) => box.scrollTo(0, 0));
+    await expect(button(diff, /^src.*prices10/)).toBeInViewport();
     await diff.hover();
     while (await diff.evaluate((box) => box.scrollTop + box.clientHeight < box.scrollHeight - 1)) {
       for (let step = 0; step < 5; step++) await page.mouse.wheel(0, 800);
- await expect(diff.locator(".lucide-loader-circle")).toHaveCount(0);
+      await expect(diff.locator(".lucide-loader-circle")).toHaveCount(0);
     }
     await expect(button(diff, /^src.*prices49/)).toBeInViewport();
     await expect(diff.getByText("price49").last()).toBeInViewport();
@@ -66,6 +66,7 @@ test("a diff of 10,000 lines", async ({ hub, page, browser }) => {
   await trace(browser, page, "Scrolling, unified", scroll);
   await button(page, "Widen the side panel").click();
   await button(page, "Split diff").click();
+  for (const key of ["Home", "ArrowDown", "ArrowDown", "Enter"]) await page.getByRole("tree").press(key);
   await trace(browser, page, "Scrolling, split", scroll);
 
   await button(diff, "Comment on line 149").click();

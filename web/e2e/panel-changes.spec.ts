@@ -20,12 +20,12 @@ async function goToFile(page: Page, name: string) {
   await tree.getByText(name, { exact: true }).click();
 }
 
-test("Claude Code's change is read, commented on and marked, and the review reaches it", async ({
+test("a change is read, commented on and marked, and the review reaches the agent: on a desktop, Claude Code", async ({
   page,
   hub,
   phone,
 }) => {
-  const { id } = await shopThread(hub, ["Fix the coupon"], { agent: "claude", mode: "edits" });
+  const { id } = await shopThread(hub, ["Fix the coupon"], phone ? {} : { agent: "claude", mode: "edits" });
   await page.goto(`/t/${id}?panel=changes`);
   const diff = diffOf(page);
   await expect(diff.locator("[data-sign='+']").first()).toContainText("Math.round");
@@ -56,7 +56,7 @@ test("Claude Code's change is read, commented on and marked, and the review reac
     await expect(timeline(page)).toBeHidden();
     const [removed, added] = [diff.locator("[data-sign='-']").first(), diff.locator("[data-sign='+']").first()];
     await expect.poll(async () => (await removed.boundingBox())?.y === (await added.boundingBox())?.y).toBe(true);
-    await look(page, "split");
+    await look(page, "split", "always");
   }
 
   await button(page, "Send 2 comments").click();
@@ -89,6 +89,7 @@ test("a diff shows any kind of file, by run or branch, and a mark lasts until it
   await expect(sidePanel(page)).toContainText("1 of 6 viewed");
   await hub.settled(id);
   await pick(page, "Diff of", "Run 1");
+  await button(diff, /^src.*cart.js/).click(); // it was viewed as that run left it
   await button(diff, /^10 unchanged lines/).click();
   await expect(page.getByText("the file may have changed since this diff")).toBeVisible();
   await button(page, "Dismiss").click();
@@ -97,7 +98,7 @@ test("a diff shows any kind of file, by run or branch, and a mark lasts until it
   await expect(diff).toContainText("<img src=x onerror=alert(1)>.txt");
   await expect(diff).toContainText("<b>bold</b>");
   await expect(diff).toContainText("A binary file");
-  await look(page, "changes");
+  await look(page, "changes", "always");
   await goToFile(page, "money.js");
   await expect(diff.getByText("Renamed from src/util.js")).toBeInViewport();
 

@@ -4,7 +4,15 @@ import { writeFiles } from "./rig/hub";
 import { button, command, pick } from "./rig/steps";
 import { look, shop, shopThread, sidePanel } from "./scripts/panel";
 
-const plan = `claim: A coupon takes its percentage off the total
+const claim = "claim: A coupon takes its percentage off the total";
+const plans = {
+  "proofs/tests/plan.yaml": `${claim}
+rows:
+  - {id: R1, tests: [a coupon takes its percentage off]}
+gaps:
+  - {id: G1, about: The receipt's wording, reason: Nothing reads it, covers: [src/cart.js#receipt]}
+`,
+  "proofs/page/plan.yaml": `${claim}
 services:
   app: node public/server.js
 rows:
@@ -14,21 +22,33 @@ rows:
     attempts: 1
     browser: {url: $URL_APP/, width: 400, height: 240, steps: [{read: {due: document.querySelector("h1").innerText}}, {shot: cart}]}
     after: .page.due == "8.1"
-gaps:
-  - {id: G1, about: The receipt's wording, reason: No page shows it, covers: [src/cart.js#receipt]}
-`;
+`,
+};
 
-test("a change is proven, its sites show in the diff, and an edit makes the proof stale", async ({ page, hub }) => {
-  const { id, cwd } = await shopThread(hub, ["Fix the coupon"]);
+const proving = { timeout: 90_000 };
+
+test("a plan is proven, its gap accepted, its sites shown in the diff, and an edit makes it stale", async ({
+  page,
+  hub,
+}) => {
+  const { id, cwd } = await shopThread(hub, ["Fix the coupon"], { cwd: await hub.repo({ ...shop, ...plans }, "shop") });
   await page.goto(`/t/${id}?panel=proof`);
   const panel = sidePanel(page);
+  const dialog = page.getByRole("dialog");
   await expect(panel).toContainText("No proof yet");
-  await button(panel, "Prove").click();
+  await button(panel, "Prove with options…").click();
+  await dialog.getByLabel("Plan").fill("proofs/tests/plan.yaml");
+  await button(dialog, "Prove").click();
   await expect(panel.getByRole("log", { name: "Progress" })).toContainText(/\w/);
-  await look(page, "proving");
-  await expect(panel.getByRole("heading", { name: "Sufficient" })).toBeVisible();
-  await expect(panel.getByRole("region", { name: "Evidence" })).toContainText("a coupon takes its percentage off");
+  await expect(panel.getByRole("heading", { name: "Incomplete" })).toBeVisible(proving);
+  await expect(panel.getByRole("table").first()).toContainText(/failed.*passed/);
   await look(page, "proof");
+
+  await button(panel, "Accept G1").click();
+  await expect(dialog).toContainText("The receipt's wording");
+  await button(dialog, "Accept and prove again").click();
+  await expect(panel.getByRole("heading", { name: "Sufficient" })).toBeVisible(proving);
+  await expect(panel).toContainText("1 accepted by a person");
 
   for (const [name, start] of [
     ["Download the report", /^<!doctype html/i],
@@ -51,45 +71,25 @@ test("a change is proven, its sites show in the diff, and an edit makes the proo
   await expect(panel.getByText("Stale", { exact: true })).toBeVisible();
 });
 
-test("a plan's pictures are paired, and its gap is accepted", async ({ page, hub }) => {
-  const { id } = await shopThread(hub, ["Fix the coupon"], {
-    cwd: await hub.repo({ ...shop, "proofs/plan.yaml": plan }, "shop"),
-  });
-  await page.goto(`/t/${id}?panel=proof`);
-  const panel = sidePanel(page);
-  const dialog = page.getByRole("dialog");
-  await button(panel, "Prove with options…").click();
-  await dialog.getByLabel("Plan").fill("proofs/plan.yaml");
-  await button(dialog, "Prove").click();
-  await expect(panel.getByRole("heading", { name: "Incomplete" })).toBeVisible({ timeout: 90_000 });
-  await expect(panel.getByRole("table")).toContainText(/-81.*8\.1/);
-  for (const side of ["before", "after"])
-    await expect(panel.getByAltText(`cart, ${side}`)).toHaveJSProperty("naturalWidth", 400);
-  await look(page, "plan");
-  await button(panel, /pixels differ/).click();
-  await expect(dialog.getByAltText("cart, difference")).toHaveJSProperty("naturalWidth", 400);
-  await page.keyboard.press("Escape");
-
-  await button(panel, "Accept G1").click();
-  await expect(dialog).toContainText("The receipt's wording");
-  await button(dialog, "Accept and prove again").click();
-  await expect(panel.getByRole("heading", { name: "Sufficient" })).toBeVisible({ timeout: 90_000 });
-  await expect(panel).toContainText("1 accepted by a person");
-});
-
-test("competing attempts are ranked by their evidence", async ({ page, hub }, { project }) => {
-  const more = { cwd: await hub.repo(shop, "shop"), contest: `coupon ${project.name}` };
+test("competing attempts are ranked by their evidence, and pictures are paired", async ({ page, hub }, { project }) => {
+  const more = { cwd: await hub.repo({ ...shop, ...plans }, "shop"), contest: `coupon ${project.name}` };
   const wrong = await shopThread(hub, ["Give the coupon a fixed value"], more);
-  const right = await shopThread(hub, ["Fix the coupon"], more);
-  for (const { id } of [wrong, right])
-    await hub.api.POST("/threads/{id}/prove", { params: { path: { id } }, body: {} });
+  const { id } = await shopThread(hub, ["Round the coupon"], more);
   await page.goto(`/t/${wrong.id}?panel=proof`);
-  const attempts = sidePanel(page).getByRole("region", { name: "Attempts" });
-  await expect(attempts.getByRole("link")).toHaveText([/Refuted/, /Sufficient/]);
+  const panel = sidePanel(page);
+  await button(panel, "Prove").click();
+  await hub.api.POST("/threads/{id}/prove", { params: { path: { id } }, body: { plan: "proofs/page/plan.yaml" } });
+  const attempts = panel.getByRole("region", { name: "Attempts" });
+  await expect(attempts.getByRole("link")).toHaveText([/Refuted/, /Sufficient/], proving);
   await button(attempts, "Compare").click();
   await expect(attempts.getByRole("link")).toHaveText([/#1scripted 2.*Sufficient/, /#2scripted 1.*Refuted.*fails/]);
-  await look(page, "attempts");
+
   await attempts.getByRole("link").first().click();
-  await expect(sidePanel(page).getByRole("heading", { name: "Sufficient" })).toBeVisible();
+  await expect(panel.getByRole("table")).toContainText(/due.*-81.*8\.1/);
   await expect(attempts).toContainText("#1");
+  for (const side of ["before", "after"])
+    await expect(panel.getByAltText(`cart, ${side}`)).toHaveJSProperty("naturalWidth", 400);
+  await look(page, "attempts");
+  await button(panel, /pixels differ/).click();
+  await expect(page.getByAltText("cart, difference")).toHaveJSProperty("naturalWidth", 400);
 });

@@ -69,6 +69,7 @@ const turn = (input: string, steps: object[], answer: string) => ({
   input,
   replies: [...steps.map((step) => ({ tools: [step] })), answer],
 });
+const rounding = edit(wrong, "  return sum - Math.round((sum * coupon.percent) / 100);");
 const couponTest = write(
   "test/coupon.test.js",
   testOf("a coupon takes its percentage off", "total(lines, { percent: 10 }), 810"),
@@ -78,14 +79,10 @@ export default [
   { input: "Here is a review of your change", replies: ["I will deal with each comment."] },
   turn(
     "Fix the coupon",
-    [
-      { read: "src/cart.js" },
-      edit(wrong, "  return sum - Math.round((sum * coupon.percent) / 100);"),
-      edit("line.quantity} x", "line.quantity} ×"),
-      couponTest,
-    ],
+    [{ read: "src/cart.js" }, rounding, edit("line.quantity} x", "line.quantity} ×"), couponTest],
     "Coupons now take a percentage off, rounded to whole cents.",
   ),
+  turn("Round the coupon", [rounding, couponTest], "It is rounded."),
   turn(
     "Give the coupon a fixed value",
     [edit(wrong, "  return sum - 100;"), couponTest],
@@ -124,10 +121,13 @@ export async function shopThread(hub: Hub, prompts: string[], more: Partial<Sche
 
 export const sidePanel = (page: Page) => page.getByRole("complementary", { name: "Side panel" });
 
-/** Runs axe. If DROVER_SHOTS names a folder, it does so in both themes, and leaves a picture of each there. */
-export async function look(page: Page, name: string) {
+/**
+ * Runs axe; on a desktop only where the panel has more in it than on a phone, since it costs a second there.
+ * If DROVER_SHOTS names a folder, it always runs, in both themes, and a picture of each is left there.
+ */
+export async function look(page: Page, name: string, when?: "always") {
   const folder = process.env.DROVER_SHOTS;
-  if (!folder) return expectAccessible(page);
+  if (!folder) return when || (page.viewportSize()?.width ?? 0) < 768 ? expectAccessible(page) : undefined;
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
     await page.screenshot({

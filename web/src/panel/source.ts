@@ -21,8 +21,12 @@ export interface SourceLine {
   index: number;
 }
 
-/** A block ends at an empty line after the first size, and anywhere after the second, so each is quick to colour. */
-const [blockSize, largestBlock] = [6000, 12_000];
+/** Small blocks are quick to colour, but a cut inside a comment or a string spoils that. So a worse cut must wait longer. */
+function isFull({ size, lines }: Block, next: string) {
+  if (/^[})\]]+;?$/.test(lines.at(-1) ?? "")) return size > 500;
+  return size > (next ? 6000 : 3000);
+}
+
 /** A longer line is not coloured, and is cut short until someone asks for it. */
 export const longLine = 2000;
 
@@ -30,21 +34,27 @@ export const longLine = 2000;
 export function source(language: string) {
   let block: Block = { language, lines: [], size: 0 };
   return (text: string): SourceLine => {
-    if (block.size > (text ? largestBlock : blockSize)) block = { language, lines: [], size: 0 };
+    if (isFull(block, text)) block = { language, lines: [], size: 0 };
     block.size += text.length + 1;
     return { text, block, index: block.lines.push(text.length > longLine ? "" : text) - 1 };
   };
 }
 
+/** Half of all tokens are of these kinds, which have no colour. They join their neighbours, to keep the page small. */
+const plain = /^token (punctuation|operator|parameter)$/;
+
 function highlight({ lines, language }: Block) {
   const tokens: Token[][] = [[]];
   function walk(node: RootContent, className?: string) {
     if (node.type === "element") {
-      for (const child of node.children) walk(child, (node.properties.className as string[]).join(" "));
+      const own = (node.properties.className as string[]).join(" ");
+      for (const child of node.children) walk(child, plain.test(own) ? className : own);
     } else if (node.type === "text") {
       for (const [i, text] of node.value.split("\n").entries()) {
         if (i > 0) tokens.push([]);
-        if (text) tokens.at(-1)?.push({ text, className });
+        const last = tokens.at(-1)?.at(-1);
+        if (last && last.className === className) last.text += text;
+        else if (text) tokens.at(-1)?.push({ text, className });
       }
     }
   }
@@ -62,6 +72,7 @@ export type Range = [start: number, end: number];
 
 /** Cuts tokens at the edges of the ranges, and gives the pieces inside them another class. */
 export function marked(tokens: Token[], ranges: Range[], className: string) {
+  if (ranges.length === 0) return tokens;
   const pieces: Token[] = [];
   let at = 0;
   for (const token of tokens) {

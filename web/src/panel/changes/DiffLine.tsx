@@ -1,4 +1,3 @@
-import { Plus } from "lucide-react";
 import { type MouseEvent, memo } from "react";
 import { cx } from "../../lib/cx";
 import { Code } from "../Code";
@@ -7,6 +6,9 @@ import { editsOf, type Line } from "./patch";
 
 const grounds = { "+": "bg-ok-soft", "-": "bg-bad-soft", " ": "" };
 const edits = { "+": "bg-ok/20", "-": "bg-bad/20", " ": "" };
+
+const plus =
+  "after:absolute after:top-0.5 after:left-full after:ml-0.5 after:size-4 after:rounded after:bg-accent-fill after:text-center after:font-bold after:text-on-accent after:leading-4 after:content-none group-hover/line:after:content-['+']";
 
 interface Props {
   line?: Line;
@@ -49,12 +51,9 @@ export const DiffLine = memo(({ line, side, selected, onPick }: Props) => {
           tabIndex={-1}
           data-gutter
           aria-label={`Comment on ${sign === "-" ? `old line ${line.old}` : `line ${line.new}`}`}
-          className={cx(gutter, "relative cursor-pointer outline-none")}
+          className={cx(gutter, "relative cursor-pointer outline-none", plus)}
         >
           {numbers}
-          <i className="absolute top-0.5 left-full ml-0.5 hidden size-4! rounded bg-accent-fill p-px text-on-accent group-hover/line:block">
-            <Plus className="size-3.5 stroke-2" />
-          </i>
         </button>
       ) : (
         <span className={gutter}>{numbers}</span>
