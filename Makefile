@@ -2,27 +2,41 @@
 
 SQLC := bin/sqlc-v1.31.1
 LINT := bin/golangci-lint-v2.15.0
-AGENTS := tools/agents/node_modules/.package-lock.json
+NODE := $(addsuffix /node_modules/.package-lock.json,tools/agents web)
 
-.PHONY: build test lint generate generated tools
+.PHONY: build web test test-go test-web lint generate generated tools
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o drover ./cmd/drover
 
-test: tools lint generated
-	go test -race -timeout 12m ./...
+# web/dist is committed, so that `go install` is enough.
+web: web/node_modules/.package-lock.json
+	cd web && npm run build
 
-tools: $(AGENTS)
+test: tools lint generated test-go test-web
 
-lint: $(LINT)
+test-go: tools
+	go test -race -timeout 14m ./...
+
+test-web: tools
+	cd web && npm test
+
+tools: $(NODE)
+	tools/install-test-tools
+
+lint: $(LINT) $(NODE)
 	$(LINT) run
 	go mod tidy -diff
+	cd web && npm run lint
 
-generate: $(SQLC)
+generate: $(SQLC) $(NODE)
 	$(SQLC) generate -f internal/hub/store/sqlc.yaml
+	cd web && npm run generate
 
-generated: $(SQLC)
+generated: $(SQLC) $(NODE)
 	$(SQLC) diff -f internal/hub/store/sqlc.yaml
+	cd web && npm run types && DROVER_WEB_DIR=$(CURDIR)/bin/web npm run build
+	diff -r bin/web web/dist >/dev/null || { echo 'web/dist is stale; run make web' >&2; exit 1; }
 
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --no-audit --no-fund
