@@ -79,9 +79,11 @@ test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, b
   console.log(`  CPU time of the page's main thread: median ${quantile(work, 0.5)} ms`);
 });
 
-/** Prints the long tasks of the page while `act` runs. */
+/** Prints the long tasks of the page while `act` is repeated for ten seconds. */
 async function measure(page: Page, name: string, act: () => Promise<void>) {
-  const tasks = await tasksDuring(page, act);
+  const tasks = await tasksDuring(page, async () => {
+    for (const end = Date.now() + 10_000; Date.now() < end; ) await act();
+  });
   const tell = (ms: number[]) =>
     `${ms.filter((one) => one > 50).length} over 50 ms, p99 ${quantile(ms, 0.99)} ms, longest ${quantile(ms, 1)} ms`;
   console.log(`${name}: ${tasks.length} tasks`);
@@ -100,18 +102,12 @@ test("typing and scrolling in 20,000 items, all loaded, while 20 agents stream",
   while (streaming.length < 20) streaming.push((await hub.thread({ cwd: hub.env.TMPDIR, here: true })).id);
   for (const thread of streaming) await hub.send(thread, "stream on");
   await expect(page.getByRole("navigation").getByRole("img", { name: "Running" })).toHaveCount(20);
-  await expect(timeline(page)).toContainText("Paragraph 150 ");
+  await expect(timeline(page)).toContainText(/Paragraph \d{3} /);
 
-  await measure(page, "Typing", () =>
-    messageBox(page).pressSequentially("the quick brown fox ".repeat(8), { delay: 50 }),
-  );
+  await messageBox(page).focus();
+  await measure(page, "Typing", () => page.keyboard.type("a fox ", { delay: 50 }));
   await timeline(page).hover();
-  await measure(page, "Scrolling", async () => {
-    for (let step = 0; step < 200; step++) {
-      await page.mouse.wheel(0, -200);
-      await page.waitForTimeout(16);
-    }
-  });
+  await measure(page, "Scrolling", () => page.mouse.wheel(0, -200));
   await expect(page.getByRole("navigation").getByRole("img", { name: "Running" })).toHaveCount(20);
   for (const thread of streaming) await hub.drover("stop", thread);
 });

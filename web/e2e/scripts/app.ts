@@ -30,7 +30,14 @@ export default [
       { tools: [{ shell: "touch made.txt" }] },
       { tools: [{ shell: "touch never.txt # \u202e" }] },
       { tools: [{ ask: { question: "Which colour?", header: "Colour", options: ["Red", "Blue"] } }] },
-      held("{{input}}", "## Outcome\n\nHalf **way**", ` and the rest.\n\n${markup}`),
+      {
+        chunks: [
+          "## Outcome\n\n",
+          { delayMs: 100, text: "Half **way**" },
+          { gate: "{{input}}" },
+          ` and the rest.\n\n${markup}`,
+        ],
+      },
     ],
   },
   {

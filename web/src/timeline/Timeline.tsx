@@ -65,7 +65,8 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
   const canWrite = useCanWrite();
   const unfolded = store.useUnfolded();
   const runs = useRuns(thread, items.entries[0]?.run ?? 0);
-  const rows = useMemo(() => buildRows(items.entries, runs, unfolded), [items, runs, unfolded]);
+  const shape = items.shape ?? items.entries;
+  const rows = useMemo(() => buildRows(shape, runs, unfolded), [shape, runs, unfolded]);
   const reverted = useMemo(() => new Set(runs.filter((run) => run.status === "reverted").map((run) => run.n)), [runs]);
   const [finding, setFinding] = useState(0);
   const [target, setTarget] = useState<{ key: string }>();
@@ -123,7 +124,8 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
 
   function draw(row: Row) {
     if (row.type === "item") {
-      return <ItemRow item={row.item} open={row.open} toggle={() => setUnfolded([row.key], !row.open)} />;
+      const latest = row.item.status === "running" && items.entries.findLast(({ itemId }) => itemId === row.key);
+      return <ItemRow item={latest || row.item} open={row.open} toggle={() => setUnfolded([row.key], !row.open)} />;
     }
     if (row.type === "fold") {
       const keys = row.open ? row.steps.map(foldKey) : [row.key];

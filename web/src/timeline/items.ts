@@ -8,6 +8,8 @@ export interface Items {
   entries: Entry[];
   /** Where the page before them ends, if there is one. */
   next?: number;
+  /** Earlier entries that differ only in the length of open texts, and so give the same rows. */
+  shape?: Entry[];
 }
 
 /** An open item keeps only the end of a longer text; the whole comes when it completes. */
@@ -32,6 +34,7 @@ export const isItemEvent = (event: LogEvent) =>
 /** Applies one thread's events. An event that an item has seen already does nothing. */
 export function applyToItems(items: Items, events: LogEvent[]): Items {
   let entries = items.entries;
+  let shape: Entry[] | undefined = items.shape ?? entries;
   for (const event of events) {
     if (!isItemEvent(event)) continue;
     const { data } = event;
@@ -41,10 +44,11 @@ export function applyToItems(items: Items, events: LogEvent[]): Items {
     const entry = event.seq > (old?.seq ?? 0) && updated(old, event);
     if (!entry) continue;
     if (entries === items.entries) entries = [...entries];
+    if (event.type !== "item.delta" || !old?.text) shape = undefined;
     if (old) entries[at] = entry;
     else entries.splice(at + 1, 0, entry);
   }
-  return entries === items.entries ? items : { ...items, entries };
+  return entries === items.entries ? items : { ...items, entries, shape };
 }
 
 /** Puts a fresh newest page in place, and keeps the older pages if they join it and cannot have changed. */

@@ -28,6 +28,14 @@ describe("items", () => {
     }
   });
 
+  test("only more of a text that has begun leaves the rows as they are", () => {
+    const begun = applyToItems({ entries: [open] }, [delta(1, "a")]);
+    const longer = applyToItems(applyToItems(begun, [delta(2, "b")]), [delta(3, "c")]);
+    expect(begun.shape).toBeUndefined();
+    expect(longer.shape).toBe(begun.entries);
+    expect(applyToItems(longer, [event(4, "item.completed", item(1))]).shape).toBeUndefined();
+  });
+
   test("completion replaces the text, and a stream stands in for a blob", () => {
     const ended = (more: Partial<Item>) =>
       texts(applyToItems({ entries: [] }, [...log, event(5, "item.completed", item(1, more))]));
