@@ -27,6 +27,9 @@ type ThreadProof struct {
 	Stale bool `json:"stale" doc:"The workspace has changed since, by anyone's hand"`
 }
 
+// MaxRivals is how many threads can be compared at once.
+const MaxRivals = 8
+
 // Compare is the body of POST /compare.
 type Compare struct {
 	Threads []string `json:"threads" minItems:"2" maxItems:"8" doc:"Settled threads that worked from the same base"`

@@ -56,6 +56,13 @@ func (w *watcher) announceStanding(thread string, standing api.Standing) {
 	}
 }
 
+// announceOperation shows each round's verdict.
+func (w *watcher) announceOperation(op api.Operation) {
+	if op.Proof != nil && op.Proof.Verdict != api.Sufficient && w.once(op.ID) {
+		w.progress.linef("%s %s\n", dim("◆"), proofTone(op.Proof.Verdict, op.Proof.Line))
+	}
+}
+
 func (w *watcher) announceCheckpoint(checkpoint api.Checkpoint) {
 	if checkpoint.Error != "" && w.once(checkpoint.Error) {
 		w.progress.linef("%s No checkpoint: %s\n", yellow("!"), checkpoint.Error)
@@ -73,7 +80,9 @@ func (w *watcher) footer() []string {
 		return nil
 	}
 	doing := string(w.standing.Status) + "…"
-	if w.standing.Status == api.ThreadPreparing {
+	if w.standing.Operation == api.OperationProve {
+		doing = "proving…"
+	} else if w.standing.Status == api.ThreadPreparing {
 		doing = "preparing its workspace, or waiting for a free slot…"
 	}
 	return append([]string{w.err.sprintf("%s", dim(doing))}, w.tree.lines(w.err, w.thread.ID, false)...)

@@ -29,7 +29,12 @@ rerun or a known key shows that the outputs are real.
 
 It exits with 0 (sufficient), 1 (refuted), 3 (incomplete, or stale), 4 (tampered) or 2 (a wrong call).`,
 		Example: "  drover audit proof\n  drover audit proof.zip --head origin/fix --base main --rerun\n  drover audit proof --rerun=R2,R6",
-		Args:    takes("BUNDLE"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("pr") {
+				return takes()(cmd, args)
+			}
+			return takes("BUNDLE")(cmd, args)
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.Rows, "rerun", nil, "run the proof again; with =`ROW,…`, only those rows")
@@ -43,11 +48,16 @@ It exits with 0 (sufficient), 1 (refuted), 3 (incomplete, or stale), 4 (tampered
 	flags.IntVar(&o.Jobs, "jobs", 0, "how many commands a rerun runs at once")
 	flags.BoolVar(&o.Lend, "lend", false, "let live rows borrow what they name (a person only)")
 	trust := flags.Bool("trust", false, "rerun someone else's bundle without asking (a person only)")
+	reviewer := flags.String("agent", "", "have the agent `NAME` review it, read-only; that can only lower the verdict")
+	pull := flags.Int("pr", 0, "in place of BUNDLE, audit the proof of pull request `N`")
+	completeFlag(cmd, "agent", a.completeAgents)
+	cmd.MarkFlagsMutuallyExclusive("pr", "head")
+	cmd.MarkFlagsMutuallyExclusive("pr", "base")
 	cmd.RunE = action(func(ctx context.Context, args []string) error {
 		if err := a.personOnlyFlags(cmd, "trust", "lend"); err != nil {
 			return err
 		}
-		o.Bundle, o.Rerun = args[0], flags.Changed("rerun")
+		o.Bundle, o.Rerun = strings.Join(args, ""), flags.Changed("rerun")
 		if slices.Contains(o.Rows, allRows) {
 			o.Rows = nil
 		}
@@ -56,9 +66,14 @@ It exits with 0 (sufficient), 1 (refuted), 3 (incomplete, or stale), 4 (tampered
 			a.err.printf("These, the drivers under plan/ and the change's own code would run as you.\n")
 			return *trust || a.caller == "" && a.agrees(ctx, "Run them?")
 		}
-		finish := a.watchProof(&o.Machine)
-		result, err := proof.Audit(ctx, o)
-		if finish(); err != nil {
+		var result api.Audit
+		var err error
+		if flags.Changed("pr") {
+			result, err = a.auditPull(ctx, *pull, o, *reviewer)
+		} else {
+			result, err = a.audit(ctx, o, *reviewer)
+		}
+		if err != nil {
 			return proofError(err)
 		}
 		return a.conclude(result, result.Verdict, func() { printChecks(a.out, result) })

@@ -91,7 +91,7 @@ func (a *app) root() *cobra.Command {
 	}
 	group("Work:", a.runCommand(), a.sendCommand(), a.waitCommand(), a.answerCommand(), a.stopCommand(), a.resumeCommand(),
 		a.importCommand(), a.scriptCommand())
-	group("Prove:", a.proveCommand(), a.auditCommand(), a.initCommand(), a.trustCommand())
+	group("Prove:", a.proveCommand(), a.auditCommand(), a.compareCommand(), a.initCommand(), a.trustCommand())
 	group("Land:", a.reviewCommand(), a.revertCommand(), a.forkCommand(), a.mergeCommand(), a.prCommand())
 	group("Keep:", a.renameCommand(), a.archiveCommand(), a.unarchiveCommand(), a.rmCommand(), a.exportCommand(), a.backupCommand())
 	group("Look:", a.openCommand(), a.lsCommand(), a.showCommand(), a.diffCommand(), a.searchCommand(),

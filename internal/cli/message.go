@@ -26,12 +26,13 @@ type messageFlags struct {
 	options, attach    []string
 	budget             budgetFlag
 	unattended, detach bool
+	prove              bool
 	timeout            time.Duration
 }
 
 const waitingHelp = `Progress goes to stderr and the answer to stdout. Exit codes:
   0  the last run completed
-  1  it failed, was interrupted or was refused
+  1  it failed, was interrupted or was refused; with --prove, also if it is not proven
   2  wrong call
   3  a request is open and there is no terminal to ask on; see "drover answer"`
 
@@ -45,6 +46,7 @@ func (a *app) messageFlags(cmd *cobra.Command) *messageFlags {
 	flags.StringVar(&m.mode, "mode", "", "the `MODE`: plan (reads only), ask, edits (commands ask) or full")
 	flags.StringArrayVar(&m.attach, "attach", nil, "send a `FILE` with the message (repeats)")
 	flags.Var(&m.budget, "budget", budgetHelp)
+	flags.BoolVar(&m.prove, "prove", false, "it is done only once a proof of its change is sufficient")
 	flags.BoolVar(&m.unattended, "unattended", false, "deny what would ask, and go on")
 	flags.BoolVar(&m.detach, "detach", false, "print the thread's id and return at once")
 	flags.DurationVar(&m.timeout, "timeout", 0, "stop the thread after this `TIME`, such as 90s or 20m")
@@ -69,6 +71,9 @@ func (m *messageFlags) message(ctx context.Context, prompt string, stdin *os.Fil
 	}
 	if m.cmd.Flags().Changed("unattended") {
 		message.Unattended = &m.unattended
+	}
+	if m.cmd.Flags().Changed("prove") {
+		message.Prove = &m.prove
 	}
 	for _, option := range m.options {
 		id, value, ok := strings.Cut(option, "=")

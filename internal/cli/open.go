@@ -52,7 +52,7 @@ func (a *app) open(ctx context.Context, thread string, onlyPrint bool) error {
 	return a.print(link, func() { a.out.printf("%s\n", link.URL) })
 }
 
-func (a *app) browse(link string) error {
+func browserCommand() ([]string, error) {
 	opener := strings.Fields(os.Getenv("BROWSER"))
 	switch {
 	case len(opener) > 0:
@@ -63,7 +63,15 @@ func (a *app) browse(link string) error {
 	case os.Getenv("DISPLAY")+os.Getenv("WAYLAND_DISPLAY") != "":
 		opener = []string{"xdg-open"}
 	default:
-		return errors.New("there is no display")
+		return nil, errors.New("there is no display")
+	}
+	return opener, nil
+}
+
+func (a *app) browse(link string) error {
+	opener, err := browserCommand()
+	if err != nil {
+		return err
 	}
 	cmd := exec.Command(opener[0], append(opener[1:], link)...)
 	exited, err := process.Detach(cmd)

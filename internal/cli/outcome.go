@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -31,6 +32,7 @@ func (w *watcher) conclude(ctx context.Context, flags *messageFlags) error {
 	ended := w.settle(ctx, flags.timeout)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopWait)
 	defer cancel()
+	proof := checkProof(ctx, w.hub, &w.thread)
 	if w.json {
 		if err := w.out.json(w.thread); err != nil {
 			return err
@@ -39,12 +41,7 @@ func (w *watcher) conclude(ctx context.Context, flags *messageFlags) error {
 	id := w.thread.ID
 	switch {
 	case errors.Is(ended, errRequest):
-		w.err.printf("\nThread %s waits for an answer, and there is no terminal to ask on.\n", id)
-		for _, request := range w.thread.Requests {
-			printRequest(w.err, request, w.tree.asker(id, request))
-			w.err.printf("  %s\n", answerHint(request))
-		}
-		w.err.printf("Then go on with: drover wait %s\n", id)
+		w.printRequests()
 		return exit(exitRequest)
 	case errors.Is(ended, errBudget):
 		w.err.printf("Go on with a higher budget, or none: drover resume %s --budget AMOUNT\n", id)
@@ -63,7 +60,14 @@ func (w *watcher) conclude(ctx context.Context, flags *messageFlags) error {
 			w.printAnswer()
 		}
 		w.printChanges(ctx)
+		w.printProof(proof)
 		w.markSeen(ctx, w.hub, w.thread)
+	}
+	if t := w.thread; failure == "" && t.Prove && len(t.Runs) > 0 && !t.Proof.Proven() {
+		failure = "The change is not proven."
+		if w.json {
+			failure += " " + proofLine(t.Proof).text
+		}
 	}
 	if failure != "" {
 		w.err.printf("\n%s %s\n", red("✗"), paragraph(failure))
@@ -75,6 +79,37 @@ func (w *watcher) conclude(ctx context.Context, flags *messageFlags) error {
 		return exit(exitFailed)
 	}
 	return nil
+}
+
+func (w *watcher) printRequests() {
+	id := w.thread.ID
+	if len(w.thread.Requests) == 0 {
+		return
+	}
+	w.err.printf("\nThread %s waits for an answer, and there is no terminal to ask on.\n", id)
+	for _, request := range w.thread.Requests {
+		printRequest(w.err, request, w.tree.asker(id, request))
+		w.err.printf("  %s\n", answerHint(request))
+	}
+	w.err.printf("Then go on with: drover wait %s\n", id)
+}
+
+func (w *watcher) printProof(proof api.Proof) {
+	if w.thread.Proof == nil {
+		return
+	}
+	w.err.printf("\n")
+	printEvidence(w.err, proof)
+	w.err.printf("%s\n", proofLine(w.thread.Proof))
+	for _, missing := range proof.Missing {
+		w.err.printf("  - %s\n", missing)
+	}
+	if len(proof.Acceptable) > 0 {
+		w.err.printf("%s\n", dim("A person can accept with: "+shellLine("drover", "prove", "--thread", w.thread.ID, "--accept", proof.Acceptable[0])))
+	}
+	if proof.Bundle != "" {
+		w.err.printf("%s %s\n", dim("Report"), filepath.Join(proof.Bundle, "report.html"))
+	}
 }
 
 // settle watches the thread. If it is this command's to stop, Ctrl-C and the timeout stop it, and that is watched too.

@@ -45,6 +45,9 @@ func (a *app) proveCommand() *cobra.Command {
 	flags.BoolVar(&o.Trust, "trust", false, "run the commands of base's project file without drover trust (a person only)")
 	flags.BoolVar(&o.Lend, "lend", false, "let live rows borrow the variables and sign-ins that they name (a person only)")
 	dry := flags.Bool("dry-run", false, "check the plan and list the commands, and run nothing")
+	thread := flags.String("thread", "", "have the hub prove the change of `THREAD`, and keep the verdict with it")
+	pull := flags.Int("pr", 0, "prove pull request `N`; one from a fork asks first, or needs --trust")
+	completeFlag(cmd, "thread", a.completeThreads)
 	cmd.RunE = action(func(ctx context.Context, args []string) error {
 		if err := a.personOnlyFlags(cmd, "accept", "trust", "lend"); err != nil {
 			return err
@@ -55,7 +58,17 @@ func (a *app) proveCommand() *cobra.Command {
 		if o.Budget < 0 || flags.Changed("budget") && o.Budget == 0 || flags.Changed("jobs") && o.Jobs < 1 {
 			return usagef("--budget and --jobs must be more than 0")
 		}
+		if flags.Changed("thread") {
+			return a.proveThread(ctx, cmd, *thread, o)
+		}
 		finish := a.watchProof(&o.Machine)
+		if flags.Changed("pr") {
+			release, err := a.aimAtPull(ctx, *pull, &o, *dry)
+			if err != nil {
+				return proofError(err)
+			}
+			defer release()
+		}
 		if *dry {
 			preview, err := proof.Commands(ctx, o)
 			if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,8 @@ leaves it working.
 ` + waitingHelp,
 		Example: `  drover run "fix the failing test"
   drover run --here --mode plan "how does the cache work?"
+  drover run --prove "fix the rounding"
+  drover run --prove --agent claude,codex "fix the rounding"    # and rank them
   drover run --pr 42 "deal with the review"
   drover run --agent codex --option effort=high --budget 5usd - < task.md
   id=$(drover run --detach --unattended "update the docs") && drover wait $id`,
@@ -58,6 +61,9 @@ leaves it working.
 				return usagef("%q is not the top of a worktree; `git worktree list` lists them", *worktree)
 			}
 			thread.Here = true
+		}
+		if strings.Contains(thread.Agent, ",") {
+			return a.runContest(ctx, thread, flags)
 		}
 		w, err := a.start(ctx, thread, flags)
 		if err != nil {

@@ -48,6 +48,9 @@ it is changed. A PROMPT of "-" is read from stdin. Ctrl-C stops the thread.
 }
 
 func (w *watcher) send(ctx context.Context, message api.NewMessage, flags *messageFlags) (err error) {
+	if err := w.personOnly("release a thread from its proof"); err != nil && message.Prove != nil && !*message.Prove && w.thread.Prove {
+		return err
+	}
 	if message.Mode, err = w.permittedMode(ctx, w.hub, message.Mode, w.thread.Mode); err != nil {
 		return err
 	}

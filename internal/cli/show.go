@@ -25,6 +25,7 @@ func (a *app) showCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			checkProof(ctx, hub, &thread)
 			if a.json {
 				return a.out.json(thread)
 			}
@@ -103,6 +104,10 @@ func settingRows(t api.Thread) (f fields) {
 		f.add("", yellow(describeLimit(*t.Limit)))
 	}
 	f.add("", yellow(t.Attention))
+	if t.Prove || t.Proof != nil {
+		f.add("Proof", proofLine(t.Proof))
+	}
+	f.add("Contest", plain(t.Contest))
 	if t.ParentID != nil {
 		f.add("Parent", plain(*t.ParentID))
 	}

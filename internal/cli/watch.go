@@ -134,9 +134,7 @@ func (w *watcher) follow(ctx context.Context) error {
 // review acts on a fresh read of the thread, and reports whether it has settled.
 func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err error) {
 	t := w.thread
-	if w.dialog != nil && !slices.ContainsFunc(t.Requests, func(r api.Request) bool { return r.ID == w.dialog.request.ID }) {
-		w.closeDialog(w.fateOf(ctx, w.dialog.request.ID))
-	}
+	w.closeAnswered(ctx)
 	queued := slices.ContainsFunc(t.Inbox, func(m api.Message) bool { return m.ID == w.message })
 	settled = t.Status.Settled() && (!queued || t.Held) || w.refusal() != nil
 	if !settled || w.owner {
@@ -166,6 +164,13 @@ func (w *watcher) review(ctx context.Context, catchUp bool) (settled bool, err e
 		return false, errBudget
 	}
 	return settled, nil
+}
+
+// closeAnswered closes the dialog if its request is no longer open.
+func (w *watcher) closeAnswered(ctx context.Context) {
+	if w.dialog != nil && !slices.ContainsFunc(w.thread.Requests, func(r api.Request) bool { return r.ID == w.dialog.request.ID }) {
+		w.closeDialog(w.fateOf(ctx, w.dialog.request.ID))
+	}
 }
 
 // refusal returns the run of this command's message if that was refused. The thread's jobs may go on for long after it.
@@ -233,6 +238,10 @@ func (w *watcher) apply(ctx context.Context, event api.Event) (look bool, err er
 				w.progress.linef("%s Job %s (%s): %s\n", dim("◆"), job.ID, job.Kind, brief(job.Title, 80))
 			}
 		})
+	case api.EventOperationEnded:
+		if own {
+			on(event, w.announceOperation)
+		}
 	case api.EventCheckpointCreated:
 		on(event, w.announceCheckpoint)
 	}

@@ -12,7 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/home"
+	"github.com/drover-dev/drover/internal/project"
 	"github.com/drover-dev/drover/internal/stub"
 )
 
@@ -20,11 +22,19 @@ import (
 const Prompt = "fix the failing test"
 
 var (
-	//go:embed sample
+	//go:embed all:sample
 	sample embed.FS
 	//go:embed script.yaml
 	script []byte
 )
+
+// Others are more threads that the script plays. One is refuted, two wait for a person, and one waits for its child.
+func Others(repo string) (threads []api.NewThread) {
+	for i, text := range []string{"Simplify is_leap", "Add a days_in command", "Tag the release", "Audit the date handling"} {
+		threads = append(threads, api.NewThread{Cwd: repo, NewMessage: api.NewMessage{Text: text, Prove: new(i == 0)}})
+	}
+	return threads
+}
 
 // Stage is one throwaway folder, and the stub model.
 type Stage struct {
@@ -62,6 +72,13 @@ func (s *Stage) set(agent string, command []string) error {
 	if err := errors.Join(os.Mkdir(user, 0o700), os.Mkdir(tmp, 0o700), s.Home.Create(), s.makeRepo()); err != nil {
 		return err
 	}
+	file, err := project.Load(s.Repo)
+	if err == nil {
+		err = project.Trust(s.Home, s.Repo, file)
+	}
+	if err != nil {
+		return err
+	}
 	parsed, err := stub.Parse("script.yaml", script)
 	if err != nil {
 		return err
@@ -80,6 +97,7 @@ func (s *Stage) set(agent string, command []string) error {
 
 const config = `listen: 127.0.0.1:0
 allow: ["sh test.sh"]
+proofRounds: 1
 agents:
   %s:
     driver: claude
@@ -101,7 +119,7 @@ func (s *Stage) makeRepo() error {
 		return err
 	}
 	for _, args := range [][]string{
-		{"init", "--quiet"},
+		{"init", "--quiet", "--initial-branch", "main"},
 		{"add", "."},
 		{"-c", "user.name=Drover demo", "-c", "user.email=demo@example.com", "commit", "--quiet", "--message", "Tell leap years"},
 	} {

@@ -1,5 +1,41 @@
 # What the demo's agents say and do. Each claim waits for the tool result that bears it out.
 rules:
+  - name: the refuted change, after its proof
+    first: Simplify is_leap
+    input: REFUTED
+    replies: ["The proof is right: without that line, 2000 is no leap year. Do not merge this."]
+  - name: the refuted change
+    first: Simplify is_leap
+    replies:
+      - tools: [{read: leap.sh}]
+      - tools: [{edit: {path: leap.sh, old: "[ $(($1 % 400)) -eq 0 ] && return 0", new: "[ $(($1 % 100)) -eq 0 ] && return 1"}}]
+      - Done. It is simpler now, and behaves the same.
+  - name: the question
+    first: Add a days_in command
+    replies:
+      - tools: [{read: leap.sh}]
+      - tools: [{ask: {question: "What should days_in take?", options: [A year, A year and a month]}}]
+      - Noted. The demo's script for this thread ends here.
+  - name: the approval
+    first: Tag the release
+    replies:
+      - {text: I will tag this commit., tools: [{shell: git tag v1.0.0}]}
+      - The demo's script for this thread ends here.
+  - name: the parent that waits
+    first: Audit the date handling
+    input: Audit the date handling
+    replies:
+      - tools: [{todos: [{text: Read leap.sh, status: completed}, {text: Have the centuries checked, status: in_progress}, {text: Report, status: pending}]}]
+      - tools: [{drover: delegate_task, args: {task: Check every century}}]
+      - A second agent is checking the centuries. I will report when it has finished.
+  - name: its report
+    first: Audit the date handling
+    replies: [The check has ended. The demo's script for this thread ends here.]
+  - name: its child
+    first: Check every century
+    replies:
+      - chunks: [{delayMs: 2000, text: "Century {{n}}. ", repeat: 200}]
+
   - name: the review, after its test
     first: Review the fix
     result: "PASS: 4 years"

@@ -1,0 +1,2 @@
+test:
+  - run: sh test.sh
