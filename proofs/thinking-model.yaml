@@ -1,0 +1,2 @@
+rules:
+  - {name: turn, input: TURN, replies: [Done.]}
