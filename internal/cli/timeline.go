@@ -142,6 +142,9 @@ func (t *timeline) endsWith(text string) bool {
 }
 
 func (t *timeline) call(shown *shownItem, item api.Item, margin string, ended bool) {
+	if item.Tool == "prove" && t.lastAt == t.progress.lines { // Drover's own line leaves the answer above it in sight
+		defer func() { t.lastAt = t.progress.lines }()
+	}
 	name := cmp.Or(item.Tool, string(item.Kind))
 	if item.Action == api.ActionDrover {
 		name = "Drover" // each agent has its own long name for these tools
