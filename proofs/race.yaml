@@ -1,5 +1,5 @@
 claim: A parent hears a child's final answer, also when the child wakes by itself after its last job
-setup: '"$PLAN_DIR/build.sh"'
+setup: go build -ldflags='-s -w' -o "$SCRATCH/drover" ./cmd/drover
 services:
   model: {stub: race-model.yaml}
   hub: {run: 'exec "$PLAN_DIR/serve.sh" claude', ready: {http: /healthz, timeout: 2m}}

@@ -32,7 +32,6 @@ kept=$(sed -n '1s/^Old tests: //p' "$fault" | tr ' ' '|')
 for file in "$package"/*_test.go; do
 	sed -E "/^func (TestMain|$kept)\(/!s/^func Test/func test/" "$file" >"$file.new" && mv "$file.new" "$file"
 done
-echo "${BUILD_FLAGS:-}" >.build-flags
 ln -s "$root/tools/agents/node_modules" tools/agents/node_modules
 
 commit() { git add --all && git -c user.name=Drover -c user.email=proofs@example.com commit --quiet --message "$1" && git tag "$1"; }

@@ -1,5 +1,5 @@
 claim: Thinking off reaches Claude Code on a custom model
-setup: '"$PLAN_DIR/build.sh"'
+setup: go build -ldflags='-s -w' -o "$SCRATCH/drover" ./cmd/drover
 services:
   model: {stub: thinking-model.yaml}
   hub: {run: 'exec "$PLAN_DIR/serve.sh" claude', ready: {http: /healthz, timeout: 2m}}

@@ -1,6 +1,6 @@
 # A meter is [used, window, input, cached, output]. A bill is [status, input, cached, output].
 claim: OpenCode's last call moves the context meter, and the bill stays the sum
-setup: '"$PLAN_DIR/build.sh"'
+setup: go build -ldflags='-s -w' -o "$SCRATCH/drover" ./cmd/drover
 services:
   model: {stub: usage-model.yaml}
   hub: {run: 'exec "$PLAN_DIR/serve.sh" opencode', ready: {http: /healthz, timeout: 2m}}

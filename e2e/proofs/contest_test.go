@@ -17,6 +17,7 @@ type contest struct {
 func TestAContest(t *testing.T) {
 	u := newUser(t)
 	u.Set("proofRounds: 0")
+	u.commit(map[string]string{"tests/edge.sh": "[ $(clamp 10) = 10 ]\n"})
 	for name, work := range map[string]string{"bad": badFix + "; " + addTest, "half": halfFix + "; " + addTest, "good": fix + "; " + edgeTest} {
 		model := testkit.Model(t, "rules: [{replies: [{tools: ["+shell(work)+"]}, Done.]}]")
 		u.Add(name, "claude", testkit.Scripted(t, model.URL))
