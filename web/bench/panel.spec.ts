@@ -1,8 +1,8 @@
-import type { Browser, Page } from "@playwright/test";
 import { expect, test } from "../e2e/rig";
 import { writeFiles } from "../e2e/rig/hub";
 import { button, pick } from "../e2e/rig/steps";
 import { look } from "../e2e/scripts/panel";
+import { trace } from "./trace";
 
 /** 40 files of 50 functions, in each of which two lines of three change: 10,000 lines of diff. */
 function project(version: string) {
@@ -11,33 +11,6 @@ function project(version: string) {
     `\treturn cart.lines.filter((line) => line.kind === "${version}").reduce((sum, line) => sum + line.cents * rate, 0);\n}\n`;
   const text = Array.from({ length: 50 }, (_, n) => code(n)).join("");
   return Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`src/part${n % 4}/prices${n + 10}.ts`, text]));
-}
-
-interface Traced {
-  name: string;
-  pid: number;
-  tid: number;
-  /** In microseconds: by the clock, and of the thread's CPU. */
-  dur?: number;
-  tdur?: number;
-  args: { name?: string };
-}
-
-/** Prints the tasks of the page's main thread while `act` runs. A trace has their CPU time, which a busy machine leaves alone. */
-async function trace(browser: Browser, page: Page, name: string, act: () => Promise<void>) {
-  await browser.startTracing(page, { categories: ["disabled-by-default-devtools.timeline"] });
-  await act();
-  const events: Traced[] = JSON.parse(String(await browser.stopTracing())).traceEvents;
-  const main = new Set(
-    events.filter(({ args }) => args?.name === "CrRendererMain").map(({ pid, tid }) => `${pid} ${tid}`),
-  );
-  const tasks = events.filter((event) => event.name === "RunTask" && main.has(`${event.pid} ${event.tid}`));
-  expect(tasks.length).toBeGreaterThan(0);
-  const summary = (time: "dur" | "tdur") => {
-    const times = tasks.map((task) => (task[time] ?? 0) / 1000).sort((a, b) => b - a);
-    return `${times.filter((ms) => ms > 50).length} over 50 ms, longest ${times[0]?.toFixed()} ms`;
-  };
-  console.log(`${name}: ${tasks.length} tasks; CPU ${summary("tdur")}; clock ${summary("dur")}`);
 }
 
 test("a diff of 10,000 lines", async ({ hub, page, browser }) => {

@@ -6,6 +6,10 @@ import { look, shop, shopThread, sidePanel } from "./scripts/panel";
 
 const claim = "claim: A coupon takes its percentage off the total";
 const plans = {
+  "proofs/slow/plan.yaml": `${claim}
+rows:
+  - {id: R1, run: sleep 600, after: .due == 810}
+`,
   "proofs/tests/plan.yaml": `${claim}
 rows:
   - {id: R1, tests: [a coupon takes its percentage off]}
@@ -36,10 +40,16 @@ test("a plan is proven, its gap accepted, its sites shown in the diff, and an ed
   const panel = sidePanel(page);
   const dialog = page.getByRole("dialog");
   await expect(panel).toContainText("No proof yet");
-  await button(panel, "Prove with options…").click();
-  await dialog.getByLabel("Plan").fill("proofs/tests/plan.yaml");
-  await button(dialog, "Prove").click();
+  async function proveWith(plan: string) {
+    await button(panel, "Prove with options…").click();
+    await dialog.getByLabel("Plan").fill(plan);
+    await button(dialog, "Prove").click();
+  }
+  await proveWith("proofs/slow/plan.yaml");
   await expect(panel.getByRole("log", { name: "Progress" })).toContainText(/\w/);
+  await button(panel, "Stop").click();
+  await expect(panel.getByRole("alert")).toContainText("stopped");
+  await proveWith("proofs/tests/plan.yaml");
   await expect(panel.getByRole("heading", { name: "Incomplete" })).toBeVisible(proving);
   await expect(panel.getByRole("table").first()).toContainText(/failed.*passed/);
   await look(page, "proof");

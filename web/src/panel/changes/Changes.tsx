@@ -35,6 +35,8 @@ import { ScopeMenu } from "./ScopeMenu";
 import { type DiffFile, type Scope, useDiff } from "./useDiff";
 import { useViewed } from "./viewed";
 
+const keysHint = ["-", "In the diff: ↑ ↓ line, C comment, V viewed, N P file"];
+
 export function Changes(props: PanelProps) {
   const { thread, place, go } = props;
   const [branch, setBranch] = useState(false);
@@ -167,7 +169,12 @@ export function Changes(props: PanelProps) {
         <Menu
           align="end"
           trigger={<Button variant="ghost" icon={Ellipsis} label="More for these changes" />}
-          lines={[...operations.map(menuLine), operations.some(Boolean) && "-", ...tools.map(menuLine)]}
+          lines={[
+            ...operations.map(menuLine),
+            operations.some(Boolean) && "-",
+            ...tools.map(menuLine),
+            ...(some && !phone ? keysHint : []),
+          ]}
         />
       </Bar>
       <div className="flex min-h-0 flex-1 flex-col @3xl:flex-row">

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import { capital } from "../../lib/format";
 import { Button } from "../../ui/Button";
 import { Note, Spinner } from "../../ui/bits";
 import { Dialog } from "../../ui/Dialog";
@@ -38,7 +39,7 @@ export function OperationDialog({ title, verb, disabled, wide, work, onClose, ch
       onSubmit={() => disabled || run(work)}
     >
       {children}
-      {error && <Note>{error}</Note>}
+      {error && <Note>{capital(error)}</Note>}
     </Dialog>
   );
 }

@@ -141,7 +141,7 @@ export function Proof({ thread, go }: PanelProps) {
       <div tabIndex={0} className="flex min-h-0 flex-1 flex-col overflow-y-auto overscroll-contain">
         <div className="mx-auto flex w-full max-w-3xl flex-1 flex-col gap-6 p-4 md:p-5">
           {proving && <Progress thread={thread} canStop={canProve} onAnswer={() => go(undefined)} />}
-          {failure && !proving && <Note>{failure}</Note>}
+          {failure && !proving && <Note>{capital(failure)}</Note>}
           {proof && <Headline proof={proof} />}
           {!!proof?.missing.length && <Missing thread={thread} proof={proof} canAccept={canProve} />}
           {rivals.length > 1 && <Attempts thread={thread} rivals={rivals} />}
