@@ -1,31 +1,10 @@
 import { gzipSync } from "node:zlib";
-import type { Page } from "@playwright/test";
 import { expect, test } from "../e2e/rig";
 import { button, longThread, messageBox, timeline } from "../e2e/rig/steps";
+import { trace } from "./trace";
 
 const quantile = (values: number[], q: number) =>
   Math.round(values.toSorted((a, b) => a - b)[Math.floor(q * (values.length - 1))] ?? 0);
-
-interface TraceEvent {
-  name: string;
-  pid: number;
-  tid: number;
-  dur?: number;
-  tdur?: number;
-  args: { name?: string };
-}
-
-/** The tasks of the page's main thread, in ms. On a busy machine only their CPU time means anything. */
-async function tasksDuring(page: Page, act: () => Promise<void>) {
-  const browser = page.context().browser();
-  await browser?.startTracing(page, { categories: ["disabled-by-default-devtools.timeline"] });
-  await act();
-  const { traceEvents } = JSON.parse(String(await browser?.stopTracing())) as { traceEvents: TraceEvent[] };
-  const main = traceEvents.filter(({ args }) => args.name === "CrRendererMain");
-  return traceEvents
-    .filter((event) => event.name === "RunTask" && main.some(({ pid, tid }) => pid === event.pid && tid === event.tid))
-    .map(({ dur = 0, tdur = 0 }) => ({ wall: dur / 1000, cpu: tdur / 1000 }));
-}
 
 test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, browser, site, signedIn }) => {
   const { id } = await hub.thread({
@@ -79,19 +58,11 @@ test("a thread of 2,000 calls, from a cold cache to the screen", async ({ hub, b
   console.log(`  CPU time of the page's main thread: median ${quantile(work, 0.5)} ms`);
 });
 
-/** Prints the long tasks of the page while `act` is repeated for ten seconds. */
-async function measure(page: Page, name: string, act: () => Promise<void>) {
-  const tasks = await tasksDuring(page, async () => {
-    for (const end = Date.now() + 10_000; Date.now() < end; ) await act();
-  });
-  const tell = (ms: number[]) =>
-    `${ms.filter((one) => one > 50).length} over 50 ms, p99 ${quantile(ms, 0.99)} ms, longest ${quantile(ms, 1)} ms`;
-  console.log(`${name}: ${tasks.length} tasks`);
-  console.log(`  by the clock: ${tell(tasks.map(({ wall }) => wall))}`);
-  console.log(`  by CPU time: ${tell(tasks.map(({ cpu }) => cpu))}`);
-}
+const forTenSeconds = (act: () => Promise<void>) => async () => {
+  for (const end = Date.now() + 10_000; Date.now() < end; ) await act();
+};
 
-test("typing and scrolling in 20,000 items, all loaded, while 20 agents stream", async ({ hub, page }) => {
+test("typing and scrolling in 20,000 items, all loaded, while 20 agents stream", async ({ hub, page, browser }) => {
   hub.configure({ maxAgents: 20 });
   const id = await longThread(hub, 20);
   await page.goto(`/t/${id}?item=2`);
@@ -105,9 +76,19 @@ test("typing and scrolling in 20,000 items, all loaded, while 20 agents stream",
   await expect(timeline(page)).toContainText(/Paragraph \d{3} /);
 
   await messageBox(page).focus();
-  await measure(page, "Typing", () => page.keyboard.type("a fox ", { delay: 50 }));
+  await trace(
+    browser,
+    page,
+    "Typing",
+    forTenSeconds(() => page.keyboard.type("a fox ", { delay: 50 })),
+  );
   await timeline(page).hover();
-  await measure(page, "Scrolling", () => page.mouse.wheel(0, -200));
+  await trace(
+    browser,
+    page,
+    "Scrolling",
+    forTenSeconds(() => page.mouse.wheel(0, -200)),
+  );
   await expect(page.getByRole("navigation").getByRole("img", { name: "Running" })).toHaveCount(20);
   for (const thread of streaming) await hub.drover("stop", thread);
 });

@@ -7,7 +7,9 @@ test.use({ serviceWorkers: "allow", permissions: ["notifications"] });
 test("the app installs, notifies, and opens with no connection", async ({ page, context, hub, site }) => {
   const relay = await new Relay().start(site);
   await signIn(page, await hub.link({ url: relay.url }));
-  await page.goto(`${relay.url}/settings`);
+  const { id } = await hub.thread({ title: "Errand" });
+  await expect(page.locator(`main a[href="/t/${id}"]`)).toBeVisible();
+  await page.getByRole("link", { name: "Settings" }).click();
   const devtools = await context.newCDPSession(page);
   const registered = new Promise<string>((resolve) =>
     devtools.on(
@@ -17,7 +19,7 @@ test("the app installs, notifies, and opens with no connection", async ({ page, 
   );
   await devtools.send("ServiceWorker.enable");
 
-  const { id } = await hub.thread({ title: "Errand", text: "ask to touch" });
+  await hub.send(id, "ask to touch");
   await expect(page.getByText("Errand: Needs an answer. touch asked.txt")).toBeVisible();
   await page.evaluate(() => navigator.serviceWorker.ready.then(() => {}));
   const { installabilityErrors } = await devtools.send("Page.getInstallabilityErrors");
