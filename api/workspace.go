@@ -34,10 +34,12 @@ type Revert struct {
 	To   *int `json:"to,omitempty" minimum:"0" doc:"Files and conversation go back to how they were after this run; 0 is before the first"`
 	Undo bool `json:"undo,omitempty" doc:"Take back the last revert instead"`
 
-	Also  []string `json:"also,omitempty" doc:"Ambiguous paths to revert"`
+	Also  []string `json:"also,omitempty" doc:"Ambiguous paths to revert; a dot stands for all"`
 	Force []string `json:"force,omitempty" doc:"Conflicts to put back whole, without the edits that others made since"`
 	Leave []string `json:"leave,omitempty" doc:"Paths to leave as they are"`
 	Seen  string   `json:"seen,omitempty" doc:"The before of a preview. If the files have changed since, the revert is refused"`
+
+	Uncommit bool `json:"uncommit,omitempty" doc:"Take the branch back even past commits that others made, whose changes stay as uncommitted work"`
 }
 
 // RevertPlan says what a revert does. It can go ahead only if it has no conflicts and nothing ambiguous.
@@ -51,8 +53,18 @@ type RevertPlan struct {
 	Delete    []string `json:"delete,omitempty"`
 	Merge     []string `json:"merge,omitempty" doc:"Lose the runs' edits, and keep those that others made since"`
 	Conflicts []string `json:"conflicts,omitempty" doc:"Were changed by others in a way that cannot be merged; answer with force or leave"`
-	Ambiguous []string `json:"ambiguous,omitempty" doc:"Changed while another thread worked here too; answer with also or leave"`
-	Left      []string `json:"left,omitempty" doc:"Stay as they are"`
+	Ambiguous []string `json:"ambiguous,omitempty" doc:"Changed during the runs, perhaps by you or another thread; answer with also or leave"`
+	Left      []string `json:"left,omitempty" doc:"Stay as they are. Ignored files are in no checkpoint, and most are in no list"`
+
+	Branch *BranchMove `json:"branch,omitempty" doc:"Absent if the branch and the index stay"`
+}
+
+// BranchMove takes a worktree's branch, index and any merge or rebase under way to where they once were.
+type BranchMove struct {
+	Branch string `json:"branch,omitempty" doc:"Absent for a detached HEAD"`
+	From   string `json:"from" doc:"A commit"`
+	To     string `json:"to" doc:"A commit"`
+	State  string `json:"state" doc:"A git blob with the details"`
 }
 
 // Ready reports whether the plan has no question left.
@@ -71,6 +83,7 @@ type Merge struct {
 	Into     string `json:"into,omitempty" doc:"A local branch; by default the thread's base branch"`
 	Message  string `json:"message,omitempty" doc:"For the commit; by default the thread's title"`
 	HandOver bool   `json:"handOver,omitempty" doc:"On a conflict, ask the agent to resolve it in its own worktree"`
+	Carried  bool   `json:"carried,omitempty" doc:"Include the user's uncommitted changes that the thread began with"`
 }
 
 // Merged is the outcome of a merge. With conflicts, nothing was merged.
@@ -79,6 +92,7 @@ type Merged struct {
 	Commit    string   `json:"commit,omitempty" doc:"Where that branch is now"`
 	Already   bool     `json:"already,omitempty" doc:"It had all the work before"`
 	Conflicts []string `json:"conflicts,omitempty"`
+	Skipped   []string `json:"skipped,omitempty" doc:"Left uncommitted, because checkpoints skip them"`
 }
 
 // NewPullRequest is the body of POST /threads/{id}/pr.
@@ -88,6 +102,8 @@ type NewPullRequest struct {
 	Into   string `json:"into,omitempty" doc:"By default the thread's base branch"`
 	Remote string `json:"remote,omitempty" doc:"A git remote; by default the one that the branch would be pushed to"`
 	Watch  *bool  `json:"watch,omitempty" doc:"Wake the thread on a failed check or a review comment"`
+
+	Carried bool `json:"carried,omitempty" doc:"Include the user's uncommitted changes that the thread began with"`
 }
 
 // PullRequest is the one that a thread has opened or works on.
@@ -96,6 +112,8 @@ type PullRequest struct {
 	URL     string `json:"url"`
 	Remote  string `json:"remote"`
 	Watched bool   `json:"watched,omitempty"`
+
+	Skipped []string `json:"skipped,omitempty" doc:"Left out of the last push, because checkpoints skip them"`
 }
 
 // Review is the body of POST /threads/{id}/review. It reaches the agent as one message.

@@ -60,7 +60,7 @@ func TestF21ARevertSparesOtherPeoplesWork(t *testing.T) {
 	u.holds(u.Repo, map[string]string{"a.txt": "by A", "b.txt": "by B"})
 
 	code, screen := u.converse(words("revert", a, "--to", "0"), "n", "y")
-	rig.Contains(t, screen, "Another thread may have changed b.txt", "Reverted run 1; 1 file changed")
+	rig.Contains(t, screen, "another thread may have changed b.txt", "Reverted run 1; 1 file changed")
 	rig.Equal(t, "agreed", []any{code, rig.Runs(u.Thread(a))}, []any{0, words("user:reverted")})
 	others["a.txt"] = missing
 	u.holds(u.Repo, others)

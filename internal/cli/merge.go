@@ -41,6 +41,7 @@ A conflict changes nothing in that branch, and exits with 1.`,
 	flags.StringVar(&merge.Into, "into", "", "the local `BRANCH` (default: the one that the thread started from)")
 	flags.StringVarP(&merge.Message, "message", "m", "", "the commit's `MESSAGE` (default: the thread's title)")
 	flags.BoolVar(&merge.HandOver, "hand-over", false, "on a conflict, ask the agent to resolve it")
+	flags.BoolVar(&merge.Carried, "carried", false, carriedUsage)
 	cmd.MarkFlagsMutuallyExclusive("squash", "rebase")
 	completeFlag(cmd, "into", cobra.NoFileCompletions)
 	cmd.RunE = a.forPerson("merge a thread", func(ctx context.Context, hub *api.Client, args []string) error {
@@ -61,7 +62,19 @@ A conflict changes nothing in that branch, and exits with 1.`,
 	return cmd
 }
 
+const carriedUsage = "include your uncommitted changes that the thread began with"
+
+func (a *app) printSkipped(paths []string) {
+	for _, path := range paths {
+		a.err.printf("Left out, as it is of checkpoints: %s\n", path)
+	}
+	if len(paths) > 0 {
+		a.err.printf("%s\n", dim("To include a huge file or a nested repository, commit it in the worktree yourself."))
+	}
+}
+
 func (a *app) printMerged(thread string, merged api.Merged, handOver bool) {
+	a.printSkipped(merged.Skipped)
 	switch {
 	case merged.Already:
 		a.out.printf("%s already has all the work of this thread.\n", merged.Into)

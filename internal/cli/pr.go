@@ -30,6 +30,7 @@ mode. Anyone who can comment can write that text.`,
 	flags.StringVar(&pull.Body, "body", "", "its `TEXT`, or - for stdin (default: the thread's last answer)")
 	flags.StringVar(&pull.Into, "into", "", "the `BRANCH` that it is for (default: the one that the thread started from)")
 	flags.StringVar(&pull.Remote, "remote", "", "the git `REMOTE` (default: where git would push)")
+	flags.BoolVar(&pull.Carried, "carried", false, carriedUsage)
 	watch := flags.Bool("watch", false, "wake the thread on a failed check or a comment; --watch=false ends that")
 	cmd.RunE = a.forPerson("push a thread's work", func(ctx context.Context, hub *api.Client, args []string) (err error) {
 		if flags.Changed("watch") {
@@ -43,6 +44,7 @@ mode. Anyone who can comment can write that text.`,
 			return err
 		}
 		return a.print(opened, func() {
+			a.printSkipped(opened.Skipped)
 			if a.out.printf("%s\n", opened.URL); opened.Watched {
 				a.err.printf("%s\n", dim("Watching it. Push what the agent then mends with: drover pr "+args[0]))
 			}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,10 +20,12 @@ func (a *app) revertCommand() *cobra.Command {
 		Use:   "revert THREAD --to N | --undo",
 		Short: "Take a thread's files and conversation back to an earlier run",
 		Long: `Takes back what the runs after run N did to the files, and takes those runs out of
-the conversation. What others changed stays, and so do your index and your commits.
-It shows what it will do and asks first, and --undo takes the revert back.
+the conversation. What others changed stays. In a worktree of Drover's, the runs'
+commits go too; in your own folder, the branch and the index stay. Ignored files
+are not covered. It shows what it will do and asks first, and --undo takes it back.
 
-A path that others changed too is asked about, even with --yes. With no terminal
+A path that others may have changed too is asked about, even with --yes. In your own
+folder that is each path that the agent's edit tools did not name. With no terminal
 to ask on, nothing changes, and the command names the flags to give and exits with 3.`,
 		Example: `  drover revert 3fa8 --to 1        # keep only the first run; "drover show" lists them
   drover revert 3fa8 --to 0 --yes --leave notes.txt
@@ -38,8 +41,9 @@ to ask on, nothing changes, and the command names the flags to give and exits wi
 	yes := flags.BoolP("yes", "y", false, "skip the preview")
 	dryRun := flags.Bool("dry-run", false, "only print the preview")
 	flags.StringArrayVar(&revert.Leave, "leave", nil, "leave this `PATH`, spelled as in the preview, as it is (repeats)")
-	flags.StringArrayVar(&revert.Also, "also", nil, "revert this ambiguous `PATH` too (repeats)")
+	flags.StringArrayVar(&revert.Also, "also", nil, "revert this ambiguous `PATH` too, or . for all (repeats)")
 	flags.StringArrayVar(&revert.Force, "force", nil, "put this conflicting `PATH` back whole, without others' edits (repeats)")
+	flags.BoolVar(&revert.Uncommit, "uncommit", false, "take the branch back past others' commits too, and keep their changes uncommitted")
 	cmd.MarkFlagsOneRequired("to", "undo")
 	cmd.MarkFlagsMutuallyExclusive("to", "undo")
 	completeFlag(cmd, "to", a.completeRuns)
@@ -95,7 +99,18 @@ func (r *reverter) run(ctx context.Context, yes, dryRun bool) error {
 		for _, path := range done.Left {
 			r.out.printf("  %s  %s\n", dim("left as it is"), path)
 		}
+		printReach(r.out, done)
 	})
+}
+
+// printReach says what a revert does besides the files that it lists, and what it cannot do.
+func printReach(s *screen, plan api.RevertPlan) {
+	if move := plan.Branch; move != nil && move.From != move.To {
+		s.printf("  %s goes from %.10s to %.10s, with its index.\n", cmp.Or(move.Branch, "HEAD"), move.From, move.To)
+	} else if move != nil {
+		s.printf("  %s stays at %.10s; its index, and any merge or rebase under way, go back.\n", cmp.Or(move.Branch, "HEAD"), move.To)
+	}
+	s.printf("  %s\n", dim("Checkpoints do not cover ignored files, so any that were changed or deleted stay so."))
 }
 
 func (r *reverter) preview(ctx context.Context) (err error) {
@@ -153,7 +168,7 @@ func (r *reverter) askAboutPaths() error {
 		}
 		return nil
 	}
-	if err := ask(r.plan.Ambiguous, "Another thread may have changed %s. Revert it too?", &r.Also); err != nil {
+	if err := ask(r.plan.Ambiguous, "You or another thread may have changed %s. Revert it too?", &r.Also); err != nil {
 		return err
 	}
 	return ask(r.plan.Conflicts, "Put %s back whole, without the edits that others made since?", &r.Force)
@@ -172,6 +187,9 @@ func (r *reverter) nameFlags() error {
 		for _, path := range paths {
 			r.err.printf("\n  and %s or %s", shellLine([]string{"--also", "--force"}[flag], path), shellLine("--leave", path))
 		}
+	}
+	if len(r.plan.Ambiguous) > 1 {
+		r.err.printf("\nor --also . for all the ambiguous ones")
 	}
 	r.err.printf("\n")
 	if err := r.print(r.plan, func() {}); err != nil {
@@ -196,11 +214,12 @@ func (r *reverter) printPlan(s *screen) {
 	add(p.Delete, red("delete"), "")
 	add(p.Merge, plain("merge"), "keeps the edits that others made since")
 	add(p.Left, dim("leave"), "")
-	add(p.Ambiguous, yellow("ambiguous"), "changed while another thread worked here too")
+	add(p.Ambiguous, yellow("ambiguous"), "changed meanwhile, but not by this thread's edit tools")
 	add(p.Conflicts, yellow("conflict"), "others have changed it since")
 	if s.table("  ", rows); len(rows) == 0 {
-		s.printf("  No file changes; only the conversation does.\n")
+		s.printf("  No file changes.\n")
 	}
+	printReach(s, p)
 }
 
 func runList(runs []int) string {

@@ -32,9 +32,6 @@ type Options struct {
 	// PATH and run with it. If it is empty, no program is run.
 	Env []string
 	Dir string // a checkout, whose git configuration may name a credential helper
-	// Site is the forge's web address, for an ssh remote whose forge is not at https://HOST. Its host must be the
-	// remote's.
-	Site string
 	// Transport makes the requests; http.DefaultTransport if nil.
 	Transport http.RoundTripper
 }
@@ -57,7 +54,7 @@ type Client struct {
 // FORGEJO_URL or GITEA_SERVER_URL; gh auth token, for GitHub; git credential fill. A token whose host is not named
 // counts only on loopback: it could be another site's.
 func Open(ctx context.Context, remoteURL string, options Options) (*Client, error) {
-	c, user, err := locate(remoteURL, options.Site)
+	c, user, err := locate(remoteURL, options.Env)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +90,7 @@ func joinEscaped(base *url.URL, parts ...string) *url.URL {
 var errRemote = errors.New("the remote is not a repository on a forge; its URL should be like https://HOST/OWNER/NAME or git@HOST:OWNER/NAME")
 
 // locate reads a remote's URL. It returns the user and password in it, if it is a web address.
-func locate(remoteURL, site string) (*Client, *url.Userinfo, error) {
+func locate(remoteURL string, env environment) (*Client, *url.Userinfo, error) {
 	if host, rest, ok := strings.Cut(remoteURL, ":"); ok && !strings.Contains(host, "/") && !strings.HasPrefix(rest, "//") {
 		remoteURL = "ssh://" + host + "/" + strings.TrimPrefix(rest, "/")
 	}
@@ -113,15 +110,14 @@ func locate(remoteURL, site string) (*Client, *url.Userinfo, error) {
 	case "ssh", "git+ssh", "ssh+git", "git":
 		remote.User = nil
 		c.site = &url.URL{Scheme: "https", Host: strings.TrimSuffix(c.site.Host, ":"+remote.Port()), Path: "/"}
+		for _, name := range []string{"FORGEJO_URL", "GITEA_SERVER_URL"} { // the forge need not be at https://HOST
+			if given, err := url.Parse(env.first(name)); err == nil && strings.EqualFold(given.Hostname(), remote.Hostname()) {
+				c.site = &url.URL{Scheme: given.Scheme, Host: strings.ToLower(given.Host), Path: cmp.Or(given.Path, "/")}
+				break
+			}
+		}
 	default:
 		return nil, nil, errRemote
-	}
-	if site != "" {
-		given, err := url.Parse(site)
-		if err != nil || !strings.EqualFold(given.Hostname(), remote.Hostname()) {
-			return nil, nil, fmt.Errorf("the forge's address must be a URL on the remote's host, %s", remote.Hostname())
-		}
-		c.site = &url.URL{Scheme: given.Scheme, Host: strings.ToLower(given.Host), Path: cmp.Or(given.Path, "/")}
 	}
 	switch host := c.site.Hostname(); {
 	case host == "github.com" || host == "www.github.com" || host == "ssh.github.com":

@@ -74,12 +74,10 @@ func (c *Client) Pull(ctx context.Context, number int) (Pull, error) {
 
 // PullOptions describes a pull request to open.
 type PullOptions struct {
-	Head string // the branch, which must have been pushed
-	// HeadOwner is the owner of the fork that it was pushed to; empty if it is in this repository.
-	HeadOwner string
-	Base      string // the branch to merge into; the repository's default if empty
-	Title     string
-	Body      string // Markdown, of at most MaxBody characters
+	Head  string // the branch, which must have been pushed
+	Base  string // the branch to merge into; the repository's default if empty
+	Title string
+	Body  string // Markdown, of at most MaxBody characters
 }
 
 // OpenPull opens a pull request, and reports whether it is new. If Head has an open one (for Base, if that is given),
@@ -107,16 +105,37 @@ func (c *Client) OpenPull(ctx context.Context, options PullOptions) (pull Pull, 
 	return w.pull(), created, nil
 }
 
+// CheckHead refuses a branch that must not be pushed for a pull request into base, since the push alone would land the work.
+func (c *Client) CheckHead(ctx context.Context, head, base string) error {
+	if head == base {
+		return fmt.Errorf("the work is on %s, which cannot be pulled into itself; name another branch with --into", head)
+	}
+	main, err := c.defaultBranch(ctx)
+	if err != nil {
+		return fmt.Errorf("cannot open a pull request for %s: %w", head, err)
+	}
+	if head == main {
+		return fmt.Errorf("the work is on %s, the repository's default branch, which Drover never pushes; fork the thread to give it a branch of its own", head)
+	}
+	return nil
+}
+
+func (c *Client) defaultBranch(ctx context.Context) (string, error) {
+	var repository struct {
+		Default string `json:"default_branch"`
+	}
+	_, err := c.call(ctx, http.MethodGet, c.endpoint(), nil, &repository)
+	return repository.Default, err
+}
+
 // findPull returns one with no number if there is none.
 func (c *Client) findPull(ctx context.Context, options PullOptions) (wirePull, error) {
 	address := c.endpoint("pulls")
 	// Gitea cannot filter by head, and ignores it.
-	address.RawQuery = url.Values{"state": {"open"}, "head": {cmp.Or(options.HeadOwner, c.Owner) + ":" + options.Head}}.Encode()
+	address.RawQuery = url.Values{"state": {"open"}, "head": {c.Owner + ":" + options.Head}}.Encode()
 	open, err := list[wirePull](ctx, c, address)
 	for _, w := range open {
-		owner, _, _ := strings.Cut(w.Head.Repo.FullName, "/")
-		ours := options.HeadOwner == "" && !w.pull().Fork || owner != "" && strings.EqualFold(owner, options.HeadOwner)
-		if ours && w.Head.Ref == options.Head && w.Base.Ref == cmp.Or(options.Base, w.Base.Ref) {
+		if !w.pull().Fork && w.Head.Ref == options.Head && w.Base.Ref == cmp.Or(options.Base, w.Base.Ref) {
 			return w, nil
 		}
 	}
@@ -125,16 +144,9 @@ func (c *Client) findPull(ctx context.Context, options PullOptions) (wirePull, e
 
 func (c *Client) createPull(ctx context.Context, options PullOptions, body string) (w wirePull, err error) {
 	if options.Base == "" {
-		var repository struct {
-			Default string `json:"default_branch"`
-		}
-		if _, err := c.call(ctx, http.MethodGet, c.endpoint(), nil, &repository); err != nil {
+		if options.Base, err = c.defaultBranch(ctx); err != nil {
 			return w, err
 		}
-		options.Base = repository.Default
-	}
-	if options.HeadOwner != "" {
-		options.Head = options.HeadOwner + ":" + options.Head
 	}
 	title := fmt.Sprintf("%.250s", strings.Join(strings.Fields(options.Title), " "))
 	_, err = c.call(ctx, http.MethodPost, c.endpoint("pulls"), map[string]string{"head": options.Head, "base": options.Base, "title": title, "body": body}, &w)

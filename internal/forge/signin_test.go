@@ -94,11 +94,11 @@ func TestRemoteURLs(t *testing.T) {
 			t.Errorf("%v shows the password", err)
 		}
 	}
-	if got, _, _ := firstRequest(t, "git@git.test:o/n", forge.Options{Site: "https://git.test:3000/x"}); got != "https://git.test:3000/x/api/v1/repos/o/n" {
-		t.Errorf("got %s", got)
+	for site, want := range map[string]string{"https://git.test:3000/x": "https://git.test:3000/x", "https://other.test": "https://git.test"} {
+		if got, _, _ := firstRequest(t, "git@git.test:o/n", forge.Options{Env: []string{"FORGEJO_URL=" + site}}); got != want+"/api/v1/repos/o/n" {
+			t.Errorf("with %s: got %s", site, got)
+		}
 	}
-	_, _, err := firstRequest(t, "git@git.test:o/n", forge.Options{Site: "https://other.test"})
-	wantError(t, err, "on the remote's host")
 }
 
 // Not parallel: a process that another test starts could hold the script open for writing.

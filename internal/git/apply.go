@@ -21,25 +21,15 @@ var ErrMoved = errors.New("files changed since the revert was planned")
 // stagingDir holds new files until all are written. It is in the checkout so that they can be renamed into place.
 const stagingDir = ".drover-revert"
 
-// CheckRevert returns the error with which ApplyRevert would refuse a plan that was never begun, and changes nothing.
-// Call it just before a step that cannot be taken back, such as rewinding a conversation.
-func (s *Snapshots) CheckRevert(ctx context.Context, plan RevertPlan) error {
-	steps, err := s.stepsOf(ctx, plan)
-	if err != nil {
-		return err
-	}
-	_, _, err = s.progress(ctx, steps, false)
-	return err
-}
-
-// ApplyRevert changes the files that a Ready plan lists, and no others. It never reads or locks the user's index. First
-// it pins plan.Span under name, as Keep does, so that the revert can be undone.
+// ApplyRevert changes the files that a Ready plan lists, and no others. It touches the index and the branch only
+// if the plan has a Branch. First it pins plan.Span under name, as Keep does, so that the revert can be undone.
 //
 // It changes all the files or, if it returns an error, none. It refuses with ErrMoved if one of them has changed since
 // the plan. After a crash, call it with the same plan: it finishes the revert, or if a file has changed meanwhile it
 // puts the others back and refuses. Once it has succeeded, a call with that plan does nothing.
 //
-// Content passes through git's filters and line-end rules, as in a checkout.
+// A file that was uncommitted gets its bytes and permissions back. Other content passes through git's filters and
+// line-end rules, as in a checkout.
 func (s *Snapshots) ApplyRevert(ctx context.Context, name string, plan RevertPlan) error {
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return err
@@ -59,22 +49,41 @@ func (s *Snapshots) ApplyRevert(ctx context.Context, name string, plan RevertPla
 		return err
 	}
 	todo, made, err := s.progress(ctx, steps, marks[begun] != "")
+	var branch move
+	moved := false // the branch may have moved
+	if plan.Branch != nil {
+		var moveErr error
+		branch, moveErr = s.beginMove(ctx, name, plan, marks[begun] != "")
+		err, moved = cmp.Or(err, moveErr), moveErr == nil && marks[begun] != ""
+	}
 	if err == nil {
-		before, after := plan.Span.Before, plan.Span.After
-		err = s.git.setRefs(ctx, map[string]string{prefix + before: before, prefix + after: after, begun: before})
+		refs := map[string]string{begun: plan.Span.Before}
+		for _, tree := range []string{plan.Span.Before, plan.Span.After} {
+			if refs[prefix+tree] = tree; s.exactOf[tree] != "" {
+				refs[prefix+tree+exactSuffix] = s.exactOf[tree]
+			}
+		}
+		err = s.git.setRefs(ctx, refs)
 	}
 	if err == nil {
 		var more []change
-		more, err = s.write(ctx, todo)
+		more, err = s.write(ctx, plan.Span.After, todo)
 		made = append(made, more...)
 	}
 	ctx = context.WithoutCancel(ctx)
+	finished := map[string]string{done: plan.Span.After}
+	if err == nil && plan.Branch != nil {
+		err, moved, finished[prefix+plan.Span.After+headSuffix] = s.goTo(ctx, branch.To), true, branch.To.Head
+	}
 	if err == nil {
-		if err = s.git.setRefs(ctx, map[string]string{done: plan.Span.After}); err == nil {
+		if err = s.git.setRefs(ctx, finished); err == nil {
 			return nil
 		}
 	}
-	if undoErr := s.unwrite(ctx, made); undoErr != nil {
+	if moved {
+		_ = s.goTo(ctx, branch.From) // a lock that stops it has stopped the way there too
+	}
+	if undoErr := s.unwrite(ctx, plan.Span.Before, made); undoErr != nil {
 		return fmt.Errorf("%w; some files could not be put back (%w), and checkpoint %s holds them", err, undoErr, plan.Span.Before)
 	}
 	_ = s.git.setRefs(ctx, map[string]string{begun: ""})
@@ -82,12 +91,12 @@ func (s *Snapshots) ApplyRevert(ctx context.Context, name string, plan RevertPla
 }
 
 // unwrite takes steps back, but for those that other files have since come in the way of.
-func (s *Snapshots) unwrite(ctx context.Context, made []change) error {
+func (s *Snapshots) unwrite(ctx context.Context, tree string, made []change) error {
 	for i, c := range made {
 		made[i].old, made[i].new = c.new, c.old
 	}
 	blocked := obstacles(s.top, made)
-	_, err := s.write(ctx, slices.DeleteFunc(made, func(c change) bool { return blocked[c.path] }))
+	_, err := s.write(ctx, tree, slices.DeleteFunc(made, func(c change) bool { return blocked[c.path] }))
 	if err == nil && len(blocked) > 0 {
 		err = fmt.Errorf("other files are in the way of %s", listed(slices.Sorted(maps.Keys(blocked))))
 	}
@@ -197,17 +206,29 @@ func obstacles(top string, steps []change) map[string]bool {
 	return blocked
 }
 
-// write makes the steps, and returns those that it made. What can fail for want of space or of a filter comes before the
-// first change, and each change is one rename or removal.
-func (s *Snapshots) write(ctx context.Context, steps []change) (made []change, err error) {
+// write makes the steps towards a tree, and returns those that it made. What can fail for want of space or of a filter
+// comes before the first change, and each change is one rename or removal.
+func (s *Snapshots) write(ctx context.Context, tree string, steps []change) (made []change, err error) {
 	staging := filepath.Join(s.top, stagingDir)
 	if err := os.RemoveAll(staging); err != nil || len(steps) == 0 {
 		return nil, err
 	}
 	defer os.RemoveAll(staging)
 	writes := slices.DeleteFunc(slices.Clone(steps), func(c change) bool { return c.new == absent })
-	if err := s.prepare(ctx, writes); err != nil {
+	exact, err := s.exactIn(ctx, tree)
+	if err := cmp.Or(err, s.prepare(ctx, writes)); err != nil {
 		return nil, err
+	}
+	for _, c := range writes {
+		from, to := filepath.Join(staging, "files", c.path), filepath.Join(s.top, c.path)
+		if file, odd := exact[c.path]; odd && c.new.regular() {
+			err = s.git.overwrite(ctx, from, to, file)
+		} else {
+			err = keepPermissions(from, to, c)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	for _, c := range steps {
 		if c.new != absent {
@@ -222,7 +243,9 @@ func (s *Snapshots) write(ctx context.Context, steps []change) (made []change, e
 		}
 	}
 	for _, c := range writes {
-		if err := place(filepath.Join(staging, "files", c.path), filepath.Join(s.top, c.path), c); err != nil {
+		to := filepath.Join(s.top, c.path)
+		removeEmpty(to)
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(filepath.Join(staging, "files", c.path), to)); err != nil {
 			return made, err
 		}
 		made = append(made, c)
@@ -249,8 +272,8 @@ func (s *Snapshots) prepare(ctx context.Context, writes []change) error {
 	return err
 }
 
-// place moves a prepared file to where it belongs. A private file stays private.
-func place(from, to string, c change) error {
+// keepPermissions gives a prepared file those of the file that it will replace, so that a private one stays private.
+func keepPermissions(from, to string, c change) error {
 	if info, err := os.Lstat(to); err == nil && info.Mode().IsRegular() && c.new.regular() {
 		perm := info.Mode().Perm()
 		if c.new.mode != c.old.mode {
@@ -258,12 +281,9 @@ func place(from, to string, c change) error {
 				perm |= perm & 0o444 >> 2
 			}
 		}
-		if err := os.Chmod(from, perm); err != nil {
-			return err
-		}
+		return os.Chmod(from, perm)
 	}
-	removeEmpty(to)
-	return cmp.Or(os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(from, to))
+	return nil
 }
 
 // removeEmpty removes a folder that holds only folders.

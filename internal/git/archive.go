@@ -88,7 +88,9 @@ func Restore(ctx context.Context, repo Repo, options ArchiveOptions) (Worktree, 
 	case exists(file):
 		err = restore(ctx, g, path, file)
 	case exists(aside):
-		err = putBack(ctx, path)
+		if err = putBack(ctx, path); err == nil && Forgotten(ctx, path) {
+			err = fmt.Errorf("%w of %q", ErrNoArchive, path)
+		}
 	case CheckWorktree(ctx, path) != nil:
 		err = cmp.Or(ctx.Err(), fmt.Errorf("%w of %q", ErrNoArchive, path))
 	}
@@ -302,6 +304,10 @@ func Purge(ctx context.Context, repo Repo, options PurgeOptions) error {
 			} else if place == "" {
 				deleteBranch = "delete " + headRefs + m.branch + "\x00\x00"
 			}
+		}
+		common, err := g.commonDir(ctx)
+		if err := cmp.Or(err, os.RemoveAll(placesFile(common, path))); err != nil {
+			return err
 		}
 		patterns = append(patterns, worktreeRefs(path))
 	}

@@ -36,6 +36,11 @@ func (m memo) ref() string {
 	return worktreeRefs(m.path) + "given/" + m.branch
 }
 
+// owns reports whether Drover may commit to a branch in this worktree, and move it.
+func (m memo) owns(branch string) bool {
+	return branch != "" && (branch == m.branch || strings.HasPrefix(branch, branchPrefix))
+}
+
 func (m memo) worktree() Worktree { return Worktree{Path: m.path, Branch: m.branch, Base: m.base} }
 
 // memoOf returns a memo with no branch if Drover made no worktree at path.

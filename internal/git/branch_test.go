@@ -131,3 +131,14 @@ func TestF30Recreate(t *testing.T) {
 		})
 	}
 }
+
+func TestCarriedChangesDoNotLeaveUnasked(t *testing.T) {
+	t.Parallel()
+	c, ctx := newRepo(t, "echo 1 >a; save; git branch other; echo 1 >private"), t.Context()
+	w := c.add(WorktreeOptions{Snapshot: true})
+	must(0, NoteCarried(ctx, c.top, w.top, "", Span{c.repo().Head, w.repo().Head}))
+	w.sh("rm private; save") // the history still has it
+	wantError(t, CheckCarried(ctx, w.top, "other"), `"private"`)
+	c.sh("save")
+	must(0, CheckCarried(ctx, w.top, "other", "main"))
+}

@@ -40,8 +40,8 @@ func BranchSpan(ctx context.Context, top, base, now string) (Span, error) {
 	return Span{met, now}, err
 }
 
-// Diff writes a patch for git apply, from the first span's Before to the last one's After. It holds only the paths
-// that some span changed, so what others did to other files between the spans stays out.
+// Diff writes a patch for git apply, from the first span's Before. It holds only the paths that some span changed, each
+// as the last such span left it, so what others did to them afterwards, or to other files, stays out.
 func Diff(ctx context.Context, top string, spans []Span, w io.Writer) error {
 	g := at(top)
 	whole, err := g.join(ctx, spans)
@@ -99,7 +99,7 @@ func Changes(ctx context.Context, top string, spans []Span) ([]api.FileChange, e
 	return files, nil
 }
 
-// join makes one span of several. Its After is the first Before with the last After's version of each changed path:
+// join makes one span of several. Its After is the first Before with the spans' last version of each changed path:
 // a tree has room for any number of paths, where a command line has not.
 func (g program) join(ctx context.Context, spans []Span) (Span, error) {
 	spans = slices.DeleteFunc(slices.Clone(spans), func(s Span) bool { return s.Before == "" || s.After == "" })
@@ -126,23 +126,33 @@ func (g program) join(ctx context.Context, spans []Span) (Span, error) {
 	if err != nil {
 		return Span{}, err
 	}
-	touched := map[string]bool{}
+	latest := map[string]version{}
 	for _, c := range within {
-		touched[c.path] = true
+		latest[c.path] = c.new
 	}
 	overall, err := g.changesOf(ctx, whole)
 	if err != nil {
 		return Span{}, err
 	}
-	overall = slices.DeleteFunc(overall, func(c change) bool { return !touched[c.path] })
-	whole.After, err = withTempIndex(func(index string) (string, error) {
+	var ours []change
+	for _, c := range overall {
+		if v, touched := latest[c.path]; touched && v != c.old {
+			ours = append(ours, change{path: c.path, old: c.old, new: v})
+		}
+	}
+	whole.After, err = g.changedTree(ctx, whole.Before, ours)
+	return whole, err
+}
+
+// changedTree returns a tree after some changes.
+func (g program) changedTree(ctx context.Context, tree string, changes []change) (string, error) {
+	return withTempIndex(func(index string) (string, error) {
 		g := g.withIndex(index)
-		if _, err := g.run(ctx, "read-tree", whole.Before); err != nil {
+		if _, err := g.run(ctx, "read-tree", tree); err != nil {
 			return "", err
 		}
-		return g.treeWith(ctx, overall)
+		return g.treeWith(ctx, changes)
 	})
-	return whole, err
 }
 
 // stage puts the new side of each change in the index.

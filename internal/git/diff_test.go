@@ -69,3 +69,13 @@ func TestDiffErrors(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestEachPathComesFromTheLastSpanThatChangedIt(t *testing.T) {
+	t.Parallel()
+	c := newRepo(t, "seq 10 >a; save")
+	first := c.turn("{ echo ours; seq 2 10; } >a")
+	c.sh("echo theirs >>a")
+	if patch := c.diff(first, c.turn("echo 1 >b")); strings.Contains(patch, "theirs") || !strings.Contains(patch, "+ours") {
+		t.Errorf("the patch is\n%s", patch)
+	}
+}

@@ -1,6 +1,6 @@
 // Package git makes worktrees, checkpoints, diffs, reverts, merges and archives by calling the git program.
 //
-// It leaves the user's index, branch, stash and files alone, but for the files that a revert lists and the branch that a
+// It leaves the user's index, branch, stash and files alone, but for what a revert's plan lists and the branch that a
 // merge is told to move. Each function may be called again after a crash.
 //
 // What defines a repository's content (ignore rules, attributes, filters) applies as the user set it; hooks, the locale
@@ -119,6 +119,9 @@ type failure struct {
 func (f *failure) Error() string {
 	for line := range strings.Lines(f.stderr) {
 		if level, text, _ := strings.Cut(strings.TrimSpace(line), ": "); level == "fatal" || level == "error" {
+			if strings.HasPrefix(text, "cannot change to ") || strings.HasPrefix(text, "not a git repository") {
+				text += "; if the repository has moved, move it back"
+			}
 			return "git " + f.command + ": " + text
 		}
 	}

@@ -25,7 +25,13 @@ func (s *Snapshots) seed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.included = includedIn(filepath.Dir(theirs))
+	s.admin = filepath.Dir(theirs)
+	common, _ := os.ReadFile(filepath.Join(s.admin, "commondir")) // the main checkout has none
+	if s.common = string(bytes.TrimSpace(common)); !filepath.IsAbs(s.common) {
+		s.common = filepath.Join(s.admin, s.common)
+	}
+	s.theirIndex, s.stamps, s.exact, s.exactTree = stamp{}, nil, nil, ""
+	s.included = includedIn(s.admin)
 	s.patterns = filepath.Join(filepath.Dir(theirs), "info", "sparse-checkout")
 	sparse, _ := os.ReadFile(s.patterns)
 	s.sparse, s.checked = string(sparse), time.Time{}

@@ -315,3 +315,8 @@ func (m *merger) everHeld(ctx context.Context) (bool, error) {
 	}
 	return false, cmp.Or(err, ctx.Err())
 }
+
+// CheckoutOf returns the checkout whose files a merge into a branch would change, or "" if there is none.
+func CheckoutOf(ctx context.Context, top, branch string) (string, error) {
+	return at(top).checkedOut(ctx, branch, "")
+}

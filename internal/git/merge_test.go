@@ -126,3 +126,15 @@ func TestIsMergedSeesASquashMadeElsewhere(t *testing.T) {
 		t.Errorf("got %v and %v", w.merged("main"), other.merged("main"))
 	}
 }
+
+func TestAMergeLeavesOutWhatCheckpointsSkip(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []string{"", "git add -A 2>/dev/null"} {
+		c := newRepo(t, "echo 1 >a; save")
+		w := c.add(WorktreeOptions{})
+		w.sh("echo 1 >b; git init -q nested; (cd nested; echo 1 >a; save); " + makeHuge + "dump\n" + stage)
+		must(Merge(t.Context(), w.top, MergeOptions{Into: "main"}))
+		c.expect("git ls-tree --name-only main", "a\nb")
+		w.expect("git status -s", "?? dump\n?? nested/")
+	}
+}

@@ -129,6 +129,49 @@ func TestACrashAtAnyStep(t *testing.T) {
 	}
 }
 
+// The user commits to main and, by hand, in the worktree. Whatever the runs merge, rebase or commit and whatever is
+// reverted, a merge at the end takes nothing from main, and brings it no commit of a run that was reverted.
+func TestNoCommitOfTheUsersIsLost(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(*seeds) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 7))
+			c := newRepo(t, "echo 1 >a; save")
+			w := c.add(WorktreeOptions{})
+			var runs []RunSpan
+			var made []string // by each run
+			mine, reverted := []string{"a"}, []string{"none"}
+			for step := range 12 {
+				name := fmt.Sprint("f", step)
+				commit := fmt.Sprintf("echo %s >%[1]s; git add %[1]s; git commit -qm %[1]s %[1]s", name)
+				switch action := random.IntN(8); {
+				case action < 3:
+					[]*checkout{c, c, w}[action].sh(commit)
+					mine = append(mine, name)
+				case action < 6:
+					script := []string{"git merge -q --no-edit main; ", "git rebase -q --autostash main; ", ""}[action-3]
+					runs, made = append(runs, w.noted(script+commit)), append(made, name)
+				case len(runs) > 0:
+					to := random.IntN(len(runs))
+					plan := w.plan(RevertChoices{Uncommit: true}, runs[to:]...)
+					crash(t, job{Call: "revert", Steps: random.Int64N(50), Archive: w.archiveOptions(), Index: w.snapshots.index, Plan: plan})
+					w.snapshots = NewSnapshots(w.top, w.snapshots.index)
+					must(0, w.apply(plan))
+					if action == 7 {
+						w.revert(RevertChoices{}, undoOf(plan))
+					} else {
+						runs, made, reverted = runs[:to], made[:to], append(reverted, made[to:]...)
+					}
+				}
+			}
+			must(Merge(t.Context(), w.top, MergeOptions{Into: "main", Message: "Work"}))
+			c.sh("git fsck --no-dangling; ls " + strings.Join(append(mine, made...), " "))
+			c.expect("git log --format=%h -- "+strings.Join(reverted, " "), "")
+		})
+	}
+}
+
 // Every line that the user writes is unique, and the agent only adds lines and files or removes its own. So a user's
 // line that is not in the files must be in the checkpoint of a forced revert or an undo, and nothing else excuses it.
 func TestNothingOfTheUsersIsLost(t *testing.T) {

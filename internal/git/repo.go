@@ -89,17 +89,27 @@ type difference struct {
 
 // peek is status for the user's index, which it keeps git from refreshing.
 func (g program) peek(ctx context.Context) ([]difference, error) {
-	return g.withEnv("GIT_OPTIONAL_LOCKS=0").status(ctx)
+	all, _, err := g.withEnv("GIT_OPTIONAL_LOCKS=0").status(ctx)
+	return all, err
 }
 
-func (g program) status(ctx context.Context) ([]difference, error) {
-	out, err := g.run(ctx, "status", "--porcelain=v2", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty")
+// checkedOutAt is HEAD. It has no branch if it is detached, and no commit before the first.
+type checkedOutAt struct{ branch, commit string }
+
+func (g program) status(ctx context.Context) (all []difference, head checkedOutAt, err error) {
+	out, err := g.run(ctx, "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames",
+		"--ignore-submodules=dirty")
 	if err != nil {
-		return nil, err
+		return nil, head, err
 	}
-	var all []difference
 	for _, record := range records(out) {
 		switch record[0] {
+		case '#':
+			if commit, ok := strings.CutPrefix(record, "# branch.oid "); ok && commit != "(initial)" {
+				head.commit = commit
+			} else if branch, ok := strings.CutPrefix(record, "# branch.head "); ok && branch != "(detached)" {
+				head.branch = branch
+			}
 		case '?':
 			all = append(all, difference{record[2:], '?', '?'})
 		case '1':
@@ -108,5 +118,5 @@ func (g program) status(ctx context.Context) ([]difference, error) {
 			all = append(all, difference{strings.SplitN(record, " ", 11)[10], 'U', 'U'})
 		}
 	}
-	return all, nil
+	return all, head, nil
 }

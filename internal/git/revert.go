@@ -12,21 +12,27 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/drover-dev/drover/api"
 )
 
 // RunSpan is a run to revert.
 type RunSpan struct {
 	Span
-	Shared  bool     // another thread worked in the same folder meanwhile
+	// ID is the one that NotePlace was given, or that of a plan with a Branch. If it is empty, the branch and index stay.
+	ID      string
+	Shared  bool     // someone else may have worked in the same folder meanwhile
 	Named   []string // the paths that the run's edit tools named, absolute or from the top; read only if Shared
 	Skipped []string // the Skipped of both its snapshots
 }
 
 // RevertChoices answers the questions of an earlier plan. Its paths are as the plan gave them.
 type RevertChoices struct {
-	Also  []string `json:"also,omitempty"`  // ambiguous paths to revert
+	Also  []string `json:"also,omitempty"`  // ambiguous paths to revert; "." stands for all
 	Force []string `json:"force,omitempty"` // conflicts to put back as they were before the runs, dropping later edits
 	Leave []string `json:"leave,omitempty"` // paths to leave as they are
+	// Uncommit lets the branch go back past commits that others made. Their changes stay in the files.
+	Uncommit bool `json:"uncommit,omitempty"`
 }
 
 // RevertPlan is a preview of a revert, and all that ApplyRevert needs. It survives JSON. Its paths are sorted, start
@@ -46,13 +52,15 @@ type RevertPlan struct {
 	Ambiguous []string `json:"ambiguous,omitempty"`
 	// Left stay as they are: they are ignored, skipped, submodules, outside a sparse checkout, or in Leave.
 	Left []string `json:"left,omitempty"`
+
+	Branch *api.BranchMove `json:"branch,omitempty"` // nil if the branch and the index stay
 }
 
 // Ready reports whether the plan has no question left, so that it can be applied.
 func (p RevertPlan) Ready() bool { return len(p.Conflicts)+len(p.Ambiguous) == 0 }
 
 // PlanRevert works out how to take the runs' changes, given oldest first, out of the files as they are now. It changes
-// no file and no ref. To undo a revert, plan one for the Span of its plan.
+// no file and no ref. To undo a revert, plan one for the Span of its plan, and its ID if it has a Branch.
 func (s *Snapshots) PlanRevert(ctx context.Context, runs []RunSpan, choices RevertChoices) (RevertPlan, error) {
 	if err := s.turn.Acquire(ctx, 1); err != nil {
 		return RevertPlan{}, err
@@ -65,6 +73,10 @@ func (s *Snapshots) PlanRevert(ctx context.Context, runs []RunSpan, choices Reve
 	p := planner{
 		top: s.top, git: s.git, plan: RevertPlan{ID: rand.Text(), Span: Span{now.Tree, now.Tree}},
 		history: map[string][]change{}, unsure: map[string]bool{}, untouchable: setOf(now.Skipped), merged: map[string]bool{},
+		origins: map[string]string{},
+	}
+	if p.plan.Branch, err = s.planMove(ctx, runs, choices.Uncommit); err != nil {
+		return RevertPlan{}, err
 	}
 	for _, run := range runs {
 		if err := p.add(ctx, run); err != nil {
@@ -91,7 +103,10 @@ func (s *Snapshots) PlanRevert(ctx context.Context, runs []RunSpan, choices Reve
 		}
 		return at(s.top).withIndex(index).treeWith(ctx, steps)
 	})
-	return p.plan, err
+	if err != nil {
+		return p.plan, err
+	}
+	return p.plan, s.planExact(ctx, p.plan.Span.After, steps, p.origins)
 }
 
 // planner makes one plan.
@@ -105,6 +120,7 @@ type planner struct {
 	unsure      map[string]bool     // paths that another thread may have changed
 	untouchable map[string]bool     // paths, and folders ending in a slash, whose content some snapshot lacks
 	merged      map[string]bool
+	origins     map[string]string // the tree from before each path's first change, unless the path is merged
 }
 
 // add takes in the next run.
@@ -142,14 +158,14 @@ func (p *planner) add(ctx context.Context, run RunSpan) error {
 		if past := p.history[c.path]; len(past) > 0 && past[len(past)-1].new == c.old {
 			past[len(past)-1].new = c.new // nobody came between, so the two are one change
 		} else {
-			p.history[c.path] = append(past, c)
+			p.history[c.path], p.origins[c.path] = append(past, c), cmp.Or(p.origins[c.path], run.Before)
 		}
 	}
 	return nil
 }
 
 // unveiled returns the added paths that the tree before ignored. They may have been there all along, as a .env is
-// when a run rewrites .gitignore.
+// when a run rewrites .gitignore, or adds it by force.
 func (p *planner) unveiled(ctx context.Context, before string, changes []change) (map[string]bool, error) {
 	var added []string
 	isRules := func(c change) bool { return path.Base(c.path) == ".gitignore" }
@@ -159,7 +175,7 @@ func (p *planner) unveiled(ctx context.Context, before string, changes []change)
 		}
 	}
 	if len(added) == 0 || !slices.ContainsFunc(changes, isRules) {
-		return nil, nil
+		return at(p.top).ignored(ctx, slices.DeleteFunc(added, func(name string) bool { return !holdsFile(p.top, name) }))
 	}
 	return withTempIndex(func(index string) (map[string]bool, error) {
 		g, dir := at(p.top).withIndex(index), filepath.Join(filepath.Dir(index), "rules")
@@ -193,9 +209,12 @@ func (p *planner) decide(ctx context.Context, choices RevertChoices) ([]change, 
 				return nil, fmt.Errorf("cannot work out the revert of %q: %w", name, err)
 			}
 		}
+		if target != p.history[name][0].old {
+			delete(p.origins, name)
+		}
 		switch {
 		case clean && target == p.now[name]:
-		case p.unsure[name] && !also(name) && !force(name):
+		case p.unsure[name] && !also(name) && !also(".") && !force(name):
 			p.plan.Ambiguous = append(p.plan.Ambiguous, name)
 		case !clean:
 			p.plan.Conflicts = append(p.plan.Conflicts, name)

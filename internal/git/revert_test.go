@@ -153,8 +153,8 @@ func TestRevertRefusesFilesThatMoved(t *testing.T) {
 		c := newRepo(t, "echo 1 >a; echo 1 >gone")
 		plan := c.plan(RevertChoices{}, c.run("echo 2 >a; echo 2 >new; rm gone"))
 		before := c.sh(edit + "; " + show)
-		if check, err := c.snapshots.CheckRevert(t.Context(), plan), c.apply(plan); !errors.Is(check, ErrMoved) || !errors.Is(err, ErrMoved) {
-			t.Errorf("%s: got %v and %v", edit, check, err)
+		if err := c.apply(plan); !errors.Is(err, ErrMoved) {
+			t.Errorf("%s: got %v", edit, err)
 		}
 		c.expect(show, before)
 	}
@@ -183,7 +183,7 @@ func (c *checkout) crashRevert(plan RevertPlan, n int) {
 	}
 	must(0, s.git.setRefs(ctx, map[string]string{"refs/drover/t1/revert-" + plan.ID + "-begun": plan.Span.Before, "refs/drover/t1/" + plan.Span.After: plan.Span.After}))
 	n = min(n, len(ordered))
-	must(s.write(ctx, ordered[:n]))
+	must(s.write(ctx, plan.Span.After, ordered[:n]))
 	must(0, s.prepare(ctx, ordered[max(n, len(plan.Delete)):]))
 	c.snapshots = NewSnapshots(s.top, s.index)
 }

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -41,7 +40,24 @@ type Snapshots struct {
 	sparse   string              // their content when the index was seeded
 	included map[string]bool     // the files that .worktreeinclude brought
 	idSize   int                 // the bytes in an object id
-	pinned   map[string]bool     // refs that we made lately
+	pinned   map[string]string   // refs that we made lately
+
+	admin, common string       // git's folders for this checkout, and for all of the repository
+	head          checkedOutAt // as the last Take saw it
+
+	theirIndex  stamp           // the user's index, when newlyStaged was read from it
+	newlyStaged map[string]bool // the files that it has and HEAD lacks
+	veiled      map[string]bool // the files that left the snapshots because they came to be ignored
+
+	stamps    map[string]stamp     // the uncommitted files, as the last Take read them
+	exact     map[string]exactFile // those that tree does not hold exactly
+	exactTree string               // holds those
+	exactOf   map[string]string    // the same for recent trees
+
+	staged      []byte // of the last place
+	stagedKey   string // the HEAD and index that it was read from
+	keptPlace   place  // the last that was pinned
+	placeKeeper string // the name that it was pinned under
 }
 
 // NewSnapshots returns the Snapshots of the checkout at top. The file at indexPath, outside the checkout, is a cache
@@ -49,7 +65,7 @@ type Snapshots struct {
 func NewSnapshots(top, indexPath string) *Snapshots {
 	return &Snapshots{
 		top: top, index: indexPath, git: at(top).withIndex(indexPath),
-		turn: semaphore.NewWeighted(1), pinned: map[string]bool{},
+		turn: semaphore.NewWeighted(1), pinned: map[string]string{}, veiled: map[string]bool{}, exactOf: map[string]string{},
 	}
 }
 
@@ -97,11 +113,16 @@ func (s *Snapshots) take(ctx context.Context) (Snapshot, error) {
 	if err := s.update(ctx, doubtful, "--force-remove"); err != nil {
 		return Snapshot{}, err
 	}
-	differences, err := s.git.status(ctx)
+	differences, head, err := s.git.status(ctx)
 	if err != nil {
 		return Snapshot{}, err
 	}
-	ignored, err := s.newlyIgnored(ctx, differences, tree == "")
+	s.head = head
+	differences, restaged, err := s.followIndex(ctx, differences)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	ignored, err := s.newlyIgnored(ctx, differences, tree == "" || restaged)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -117,6 +138,16 @@ func (s *Snapshots) take(ctx context.Context) (Snapshot, error) {
 			return Snapshot{}, err
 		}
 	}
+	var uncommitted []string
+	for _, d := range differences {
+		if d.file == '.' {
+			uncommitted = append(uncommitted, d.path)
+		}
+	}
+	if s.takeExact(ctx, add, uncommitted) != nil { // a file that has just gone must not cost the run its checkpoint
+		s.stamps, s.exact, s.exactTree = nil, nil, ""
+	}
+	s.rememberExact(tree, s.exactTree)
 	s.checked, s.skipped = began, skipped
 	return Snapshot{Tree: tree, Skipped: skipped}, nil
 }
@@ -130,34 +161,15 @@ func (s *Snapshots) update(ctx context.Context, paths []string, options ...strin
 	return err
 }
 
-// newlyIgnored returns the files that an ignore rule came to cover after they had entered the index. It asks git only
-// if a rule may have changed, or if such a file's new content would enter.
-func (s *Snapshots) newlyIgnored(ctx context.Context, differences []difference, seeded bool) (map[string]bool, error) {
-	var uncommitted []string
-	due := seeded
-	for _, d := range differences {
-		if d.index == 'A' {
-			uncommitted = append(uncommitted, d.path)
-		}
-		due = due || d.file != '.' && (d.index == 'A' || path.Base(d.path) == ".gitignore")
-	}
-	if !due || len(uncommitted) == 0 {
-		return nil, nil
-	}
-	out, err := s.git.run(ctx, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
-	ignored := map[string]bool{}
-	for _, name := range records(out) {
-		ignored[name] = true
-	}
-	return ignored, err
-}
-
 // sort decides what becomes of each path that differs.
 func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add, remove, skipped []string) {
 	committed := map[string]bool{} // in HEAD, and missing from the index; git lists these before untracked files
 	for _, d := range differences {
 		switch {
 		case d.file == 'D', d.index == 'A' && ignored[d.path]:
+			if d.file != 'D' {
+				s.veiled[d.path] = true
+			}
 			remove = append(remove, d.path)
 			continue
 		case d.index == 'D':
@@ -168,15 +180,10 @@ func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add
 		case d.file == '.', committed[d.path]:
 			continue
 		}
-		full := filepath.Join(s.top, d.path)
-		info, err := os.Lstat(full)
-		switch {
+		switch _, err := os.Lstat(filepath.Join(s.top, d.path)); {
 		case errors.Is(err, fs.ErrNotExist):
 			remove = append(remove, d.path)
-		case err != nil, strings.HasSuffix(d.path, "/"), info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0,
-			d.index == '?' && s.included[d.path],
-			info.Size() > MaxUntracked && (d.index == '?' || d.index == 'A'),
-			info.Mode().IsRegular() && unix.Access(full, unix.R_OK) != nil:
+		case skips(s.top, d, s.included):
 			skipped = append(skipped, d.path)
 		default:
 			add = append(add, d.path)
@@ -184,6 +191,16 @@ func (s *Snapshots) sort(differences []difference, ignored map[string]bool) (add
 	}
 	slices.Sort(skipped)
 	return add, remove, skipped
+}
+
+// skips reports whether what is at a path stays out of snapshots, and so out of Drover's commits.
+func skips(top string, d difference, included map[string]bool) bool {
+	full := filepath.Join(top, d.path)
+	info, err := os.Lstat(full)
+	return err != nil || strings.HasSuffix(d.path, "/") || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket|fs.ModeDevice) != 0 ||
+		d.index == '?' && included[d.path] ||
+		info.Size() > MaxUntracked && (d.index == '?' || d.index == 'A') ||
+		info.Mode().IsRegular() && unix.Access(full, unix.R_OK) != nil
 }
 
 // Keep pins each tree as refs/drover/<name>/<tree>, so that git does not collect it. Empty trees, as a failed Take
@@ -198,7 +215,10 @@ func (s *Snapshots) Keep(ctx context.Context, name string, trees ...string) erro
 	var newest string
 	for i, tree := range trees {
 		newest = hiddenRefs + name + "/" + tree
-		if tree == "" || s.pinned[newest] && (i < len(trees)-1 || s.pinned[newest+headSuffix]) {
+		if exact := s.exactOf[tree]; exact != s.pinned[newest+exactSuffix] {
+			refs[newest+exactSuffix] = exact
+		}
+		if tree == "" || s.pinned[newest] != "" && (i < len(trees)-1 || s.pinned[newest+headSuffix] != "") {
 			continue
 		}
 		if err := checkID(tree); err != nil {
@@ -222,9 +242,7 @@ func (s *Snapshots) Keep(ctx context.Context, name string, trees ...string) erro
 	if len(s.pinned) > 256 {
 		clear(s.pinned)
 	}
-	for ref := range withHead {
-		s.pinned[ref] = true
-	}
+	maps.Copy(s.pinned, withHead)
 	return nil
 }
 

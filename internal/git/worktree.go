@@ -38,6 +38,8 @@ type Worktree struct {
 	// Notice has a line for each thing that the user would expect in the worktree and will not find. Only the call
 	// that fills the worktree gives it.
 	Notice string
+	// Adopted means that git had forgotten the worktree, and has been told of it again. Its files are as they were.
+	Adopted bool
 }
 
 // ErrWorktreeGone is what CheckWorktree wraps for a worktree that was removed or never finished.
@@ -141,7 +143,9 @@ func addWorktree(ctx context.Context, repo Repo, options WorktreeOptions, head s
 		if err != nil {
 			return Worktree{}, err
 		}
-		w.Notice, err = fill(ctx, repo.Top, w.Path, options.Files)
+		if !w.Adopted {
+			w.Notice, err = fill(ctx, repo.Top, w.Path, options.Files)
+		}
 		return w, err
 	})
 	return made.(Worktree), err
@@ -180,6 +184,13 @@ func register(ctx context.Context, g program, options WorktreeOptions, head stri
 		}
 	}
 	switch {
+	case m.branch != "" && Forgotten(ctx, path):
+		if m, err = g.branchAt(ctx, m, head, options.Files); err == nil {
+			err = g.adopt(ctx, m)
+		}
+		w := m.worktree()
+		w.Adopted = true
+		return w, err
 	case hasFiles(path):
 		return Worktree{}, fmt.Errorf("%q already holds files; move them, or choose another place for the worktree", path)
 	case exists(path + asideSuffix):

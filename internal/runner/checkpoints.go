@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/git"
@@ -21,13 +22,16 @@ type folder struct {
 	top       string
 	snapshots *git.Snapshots
 	runs      map[*run]bool // the open ones
+
+	disturbing int       // counts Drover's reverts and merges that are changing its files
+	disturbed  time.Time // when the last one began or ended
 }
 
 // folders gives each checkout one folder, so that its snapshots take turns and share an index.
 type folders struct {
 	indexes string
 
-	mu     sync.Mutex // covers the maps, and the runs of each folder
+	mu     sync.Mutex // covers the maps, and the runs and disturbances of each folder
 	byPath map[string]*folder
 	locks  map[string]*sync.Mutex
 }
@@ -118,11 +122,16 @@ func (t *thread) snapshotBefore(l *launch) {
 	if wake := cmp.Or(t.run, t.last); wake != nil && wake.woken && wake.id != l.Previous {
 		l.run.before = cmp.Or(wake.before, t.after)
 	}
+	if l.run.before == "" {
+		t.looked = time.Now()
+	}
 	t.mu.Unlock()
 	if l.run.before == "" {
 		snapshot, err := l.run.folder.snapshots.Take(t.r.ctx)
 		if l.run.before, l.run.skipped = snapshot.Tree, snapshot.Skipped; err != nil {
 			l.run.failure = err.Error()
+		} else {
+			t.notePlace(l.run.folder, l.Workspace, "")
 		}
 	}
 }
@@ -131,8 +140,11 @@ func (t *thread) snapshotBefore(l *launch) {
 func (t *thread) checkpoint(run *run) {
 	checkpoint := &api.Checkpoint{RunID: run.id, Shared: run.shared, Error: run.failure}
 	if run.folder != nil {
+		now := time.Now()
 		snapshot, err := run.folder.snapshots.Take(t.r.ctx)
 		t.mu.Lock()
+		checkpoint.Shared = run.shared || t.r.folders.disturbedSince(run.folder, t.looked)
+		t.looked = now
 		if run.woken {
 			run.before = t.after
 		}
@@ -140,6 +152,10 @@ func (t *thread) checkpoint(run *run) {
 		workspace := t.workspace
 		t.mu.Unlock()
 		checkpoint.Before, checkpoint.After = cmp.Or(run.before, snapshot.Tree), snapshot.Tree
+		if err == nil {
+			t.notePlace(run.folder, workspace, run.id)
+			checkpoint.Before, err = run.folder.snapshots.WithoutIgnored(t.r.ctx, git.Span{Before: checkpoint.Before, After: checkpoint.After})
+		}
 		checkpoint.Skipped = slices.Compact(slices.Sorted(slices.Values(append(snapshot.Skipped, run.skipped...))))
 		if err = cmp.Or(err, run.folder.snapshots.Keep(t.r.ctx, t.id, checkpoint.Before, checkpoint.After)); err != nil {
 			checkpoint.Error = err.Error()

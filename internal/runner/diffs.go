@@ -58,7 +58,8 @@ func (r *runner) spans(ctx context.Context, diff *link.Diff) (top string, spans 
 		return "", nil, err
 	}
 	if !diff.Branch {
-		return f.top, append(spans, git.Span{Before: diff.Open.Before, After: now.Tree}), nil
+		before, err := f.snapshots.WithoutIgnored(ctx, git.Span{Before: diff.Open.Before, After: now.Tree})
+		return f.top, append(spans, git.Span{Before: before, After: now.Tree}), err
 	}
 	span, err := git.BranchSpan(ctx, f.top, cmp.Or(workspace.BaseBranch, workspace.Base), now.Tree)
 	return f.top, []git.Span{span}, err

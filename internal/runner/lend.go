@@ -96,6 +96,7 @@ func (r *runner) takeBack(ctx context.Context, repo git.Repo, ask *link.Carry) (
 		notice, err = git.TakeBack(r.ctx, repo.Top, ask.Thread, git.Work{Commit: work.Commit, Trees: work.Trees, Branch: work.Branch})
 	}
 	if err == nil && work.Merged != nil {
+		defer r.disturbBranch(repo.Top, work.Merged.Into)()
 		err = git.Advance(r.ctx, repo.Top, work.Merged.Into, work.Merged.Commit)
 	}
 	return notice, err

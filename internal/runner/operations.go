@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/drover-dev/drover/api"
@@ -60,10 +59,16 @@ func (t *thread) revert(op *link.Operation) error {
 	if err != nil {
 		return err
 	}
+	if op.Revert.Branch != nil {
+		if err := t.checkAlone(op.Workspace); err != nil {
+			return err
+		}
+	}
 	t.closeAgent() // it remembers the runs, and must not be given the next prompt
+	defer t.r.folders.disturb(f.top)()
 	p := op.Revert
 	err = f.snapshots.ApplyRevert(t.r.ctx, t.id, git.RevertPlan{
-		ID: p.ID, Span: git.Span{Before: p.Before, After: p.After}, Restore: p.Restore, Delete: p.Delete, Merge: p.Merge,
+		ID: p.ID, Span: git.Span{Before: p.Before, After: p.After}, Restore: p.Restore, Delete: p.Delete, Merge: p.Merge, Branch: p.Branch,
 	})
 	if err == nil {
 		t.offer(op.Workspace, p.Before, p.After)
@@ -79,10 +84,13 @@ func (r *runner) planRevert(ctx context.Context, ask *link.PlanRevert) (api.Reve
 	runs := make([]git.RunSpan, len(ask.Runs))
 	for i, run := range ask.Runs {
 		runs[i] = git.RunSpan{Span: git.Span{Before: run.Before, After: run.After}, Shared: run.Shared, Named: run.Named, Skipped: run.Skipped}
+		if ask.Workspace.Worktree != "" {
+			runs[i].ID = run.RunID
+		}
 	}
-	p, err := f.snapshots.PlanRevert(ctx, runs, git.RevertChoices{Also: ask.Also, Force: ask.Force, Leave: ask.Leave})
+	p, err := f.snapshots.PlanRevert(ctx, runs, git.RevertChoices{Also: ask.Also, Force: ask.Force, Leave: ask.Leave, Uncommit: ask.Uncommit})
 	return api.RevertPlan{
-		ID: p.ID, Before: p.Span.Before, After: p.Span.After,
+		ID: p.ID, Before: p.Span.Before, After: p.Span.After, Branch: p.Branch,
 		Restore: p.Restore, Delete: p.Delete, Merge: p.Merge, Conflicts: p.Conflicts, Ambiguous: p.Ambiguous, Left: p.Left,
 	}, err
 }
@@ -96,6 +104,11 @@ func (t *thread) merge(op *link.Operation) (*api.Merged, error) {
 	if err := t.r.follow(t.r.ctx, w, how.Into); err != nil {
 		return nil, err
 	}
+	skipped, err := t.checkLanding(w, how.Carried, "refs/heads/"+how.Into)
+	if err != nil {
+		return nil, err
+	}
+	defer t.r.disturbBranch(w.Worktree, how.Into)()
 	result, err := git.Merge(t.r.ctx, w.Worktree, git.MergeOptions{Into: how.Into, Method: git.Method(how.Method), Message: how.Message})
 	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 		t.offer(w)
@@ -103,7 +116,7 @@ func (t *thread) merge(op *link.Operation) (*api.Merged, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	merged := &api.Merged{Into: how.Into, Commit: result.Commit, Already: result.Already}
+	merged := &api.Merged{Into: how.Into, Commit: result.Commit, Already: result.Already, Skipped: skipped}
 	if err := t.giveBack(w, merged); err != nil {
 		return nil, err
 	}
@@ -133,16 +146,7 @@ func (t *thread) archive(op *link.Operation) error {
 		return nil
 	}
 	if w.Worktree != "" {
-		repo, err := git.Inspect(t.r.ctx, w.Repository())
-		if err != nil {
-			return fmt.Errorf("cannot archive the worktree %s, which stays as it is: %w", w.Worktree, err)
-		}
-		options := t.archiveOptions(w)
-		if file, err := loadProject(w); err == nil { // without it, only less is dropped
-			options.Disposable = file.Disposable
-		}
-		// What setup made is among the things that are dropped.
-		if err := errors.Join(os.RemoveAll(t.r.setupMark(w)), git.Archive(t.r.ctx, repo, options)); err != nil {
+		if err := t.packAway(op); err != nil {
 			return err
 		}
 		t.r.folders.forget(w.Worktree)
@@ -172,7 +176,7 @@ func (r *runner) occupied(w api.Workspace, except *thread) bool {
 func (t *thread) purge(op *link.Operation) error {
 	ctx, w := t.r.ctx, op.Workspace
 	// Two threads that are archived at the same moment each leave their worktree to the other.
-	if w.Worktree != "" && !op.InUse && exists(w.Worktree) {
+	if w.Worktree != "" && !op.InUse && (exists(w.Worktree) || exists(git.Shelf(w.Worktree))) {
 		if err := t.archive(op); err != nil {
 			return err
 		}
@@ -188,6 +192,9 @@ func (t *thread) purge(op *link.Operation) error {
 	}
 	if archive := t.archiveOptions(w); w.Worktree != "" && !op.InUse {
 		errs = append(errs, os.RemoveAll(t.r.foreignMark(w.Worktree)))
+		if _, lost := git.Owner(ctx, w.Repository(), w.Worktree); lost != nil {
+			errs = append(errs, git.DropShelf(w.Worktree))
+		}
 		if err == nil {
 			own, err := git.Run(ctx, repo.Top, "rev-list", "--max-count=1", "refs/heads/"+w.Branch, "--not", "--exclude="+w.Branch, "--branches", "--remotes")
 			errs = append(errs, git.Purge(ctx, repo, git.PurgeOptions{Name: archive.Name, Path: w.Worktree, Dir: archive.Dir, Branch: err == nil && own == ""}))

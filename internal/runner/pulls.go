@@ -25,12 +25,20 @@ func (t *thread) publish(op *link.Operation) (*api.PullRequest, error) {
 	defer cancel()
 	w, how := op.Workspace, op.Publish
 	site, remote, err := forge.Find(ctx, w.Worktree, how.Remote, w.Branch, t.r.agents.environ(nil))
+	var skipped []string
+	if err == nil {
+		theirs := "refs/remotes/" + remote.Name + "/"
+		skipped, err = t.checkLanding(w, how.Carried, theirs+w.Branch, theirs+how.Into)
+	}
 	if err == nil {
 		err = git.Commit(ctx, w.Worktree, how.Title)
 	}
 	var repo git.Repo
 	if err == nil {
 		repo, err = git.Inspect(ctx, w.Worktree)
+	}
+	if err == nil {
+		err = site.CheckHead(ctx, repo.Branch, how.Into)
 	}
 	if err == nil {
 		err = git.Push(ctx, w.Worktree, remote, repo.Branch)
@@ -49,7 +57,7 @@ func (t *thread) publish(op *link.Operation) (*api.PullRequest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &api.PullRequest{Number: pull.Number, URL: pull.URL, Remote: remote.Name}, nil
+	return &api.PullRequest{Number: pull.Number, URL: pull.URL, Remote: remote.Name, Skipped: skipped}, nil
 }
 
 // publishProof puts a proof's bundle on the forge, and returns what the pull request says of it.

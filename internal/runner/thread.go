@@ -44,7 +44,9 @@ type thread struct {
 	run       *run // the open one
 	last      *run
 	// after is the newest checkpoint, where a wake begins.
-	after    string
+	after string
+	// looked is when it last began a snapshot.
+	looked   time.Time
 	jobs     []api.Job
 	requests map[string]pendingRequest
 	// finished means that the agent has said so since it was last given work, or that there is none.

@@ -70,14 +70,13 @@ func (t *thread) findWorkspace(ctx context.Context, known api.Workspace, prepare
 
 // whole reports whether a worktree is ready for work. A crash can leave one half restored, or half made again.
 func (t *thread) whole(w api.Workspace) bool {
-	archived, _ := os.ReadDir(t.archiveOptions(w).Dir)
-	return len(archived) == 0 && git.CheckWorktree(t.r.ctx, w.Worktree) == nil
+	return t.unpacked(w) && git.CheckWorktree(t.r.ctx, w.Worktree) == nil
 }
 
 // bringBack restores a worktree from its archive or, if it was removed behind Drover's back, from its last checkpoint.
 func (t *thread) bringBack(w api.Workspace, tree string) (api.Workspace, error) {
 	ctx := t.r.ctx
-	repo, err := git.Inspect(ctx, w.Repository())
+	repo, err := git.Owner(ctx, w.Repository(), w.Worktree)
 	if err != nil {
 		return w, err
 	}
@@ -85,7 +84,9 @@ func (t *thread) bringBack(w api.Workspace, tree string) (api.Workspace, error) 
 	worktree, err := git.Restore(ctx, repo, t.archiveOptions(w))
 	if errors.Is(err, git.ErrNoArchive) {
 		_ = os.Remove(t.r.setupMark(w)) // there may be none
-		if worktree, err = git.RecreateWorktree(ctx, repo, w.Worktree, t.id, tree); err == nil {
+		if worktree, err = git.RecreateWorktree(ctx, repo, w.Worktree, t.id, tree); err == nil && worktree.Adopted {
+			t.notice("Git had forgotten the worktree, so it was registered again. Its files are as they were, and nothing is staged.")
+		} else if err == nil {
 			t.notice("The worktree had been removed, so it was made again with the files of the thread's last checkpoint.")
 		}
 	}
@@ -156,6 +157,9 @@ func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, 
 		return w, err
 	}
 	worktree, err := git.AddWorktree(ctx, repo, options)
+	if err == nil {
+		err = t.noteCarried(repo, how, source, worktree)
+	}
 	if err != nil {
 		return w, err
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"time"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/link"
@@ -11,6 +12,8 @@ import (
 type Reverted struct {
 	Runs []int     `json:"runs"`
 	Span link.Span `json:"span"`
+	// Moved is the id of its plan, if that moved the branch or the index.
+	Moved string `json:"moved,omitempty"`
 	// The agents' own conversations are never rewound, only set aside. They serve again after an undo, unless a run
 	// has followed run Last.
 	Last     int                `json:"last"`
@@ -18,6 +21,12 @@ type Reverted struct {
 	Current  string             `json:"current,omitempty"`
 	Unheard  int                `json:"unheard,omitempty"`
 	Context  *api.TokenUsage    `json:"context,omitempty"`
+}
+
+// Rewound is what a revert or an undo did to the files.
+type Rewound struct {
+	link.Span
+	At time.Time `json:"at"`
 }
 
 // RevertOf returns the revert that took a run out of the conversation, or nil.
@@ -63,6 +72,12 @@ func (c Revert) apply(s *step, t *Thread) error {
 func (s *step) rewind(t *Thread, op *Operation) {
 	span := link.Span{Before: op.Revert.Before, After: op.Revert.After}
 	undone := Reverted{Runs: op.Revert.Runs, Span: span, Last: t.Last.N, Sessions: t.Sessions, Current: t.Current, Unheard: t.Unheard, Context: t.Context}
+	if op.Revert.Branch != nil {
+		undone.Moved = op.Revert.ID
+	}
+	if span.Before != span.After {
+		t.Rewound = append(t.Rewound, Rewound{span, s.Now})
+	}
 	t.Sessions, t.Current, t.Context, t.Untold, t.Unheard = nil, "", nil, true, 0
 	for agent, old := range undone.Sessions {
 		t.changeSession(agent, func(session *Session) { session.Selection = old.Selection })

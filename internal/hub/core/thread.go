@@ -79,6 +79,8 @@ type Thread struct {
 	// Inherited is the work that a fork began with. Restored is a revert or an undo that no run has followed.
 	Inherited *link.Span `json:"inherited,omitempty"`
 	Restored  *link.Span `json:"restored,omitempty"`
+	// Rewound is what every revert and undo did to the files, oldest first.
+	Rewound   []Rewound  `json:"rewound,omitempty"`
 	Merged    bool       `json:"merged,omitempty"`
 	Unread    bool       `json:"unread,omitempty"`
 	Archived  bool       `json:"archived,omitempty"`

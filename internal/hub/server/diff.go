@@ -130,8 +130,15 @@ func (s *server) spansOf(t *core.Thread) (spans []link.Span, err error) {
 	if i := slices.IndexFunc(work, func(w store.Work) bool { return w.Thread == t.ID && w.Checkpoint.Before != "" }); i > 0 {
 		spans = append(spans, spanOf(work[i].Checkpoint))
 	}
+	rewound := t.Rewound
 	for _, w := range work {
+		for ; len(rewound) > 0 && !rewound[0].At.After(w.Run.StartedAt); rewound = rewound[1:] {
+			spans = append(spans, rewound[0].Span)
+		}
 		spans = append(spans, spanOf(w.Checkpoint))
+	}
+	for _, r := range rewound {
+		spans = append(spans, r.Span)
 	}
 	if t.Restored != nil {
 		spans = append(spans, *t.Restored)

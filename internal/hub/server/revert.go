@@ -70,8 +70,8 @@ func (s *server) planRevert(ctx context.Context, prefix string, ask api.Revert) 
 	plan := &link.PlanRevert{Workspace: t.Settings.Workspace, Revert: ask}
 	switch {
 	case ask.Undo:
-		span := t.Reverts[len(t.Reverts)-1].Span
-		plan.Runs = []link.RunChange{{Checkpoint: api.Checkpoint{Before: span.Before, After: span.After}}}
+		last := t.Reverts[len(t.Reverts)-1]
+		plan.Runs = []link.RunChange{{Checkpoint: api.Checkpoint{RunID: last.Moved, Before: last.Span.Before, After: last.Span.After}}}
 	case *ask.To > t.Last.N:
 		err = noRun(t, *ask.To)
 	case t.RevertOf(*ask.To) != nil:
@@ -106,6 +106,8 @@ func (s *server) changesOf(t *core.Thread, runs []api.Run, chosen []int) (change
 		if w.Checkpoint.Error != "" {
 			return nil, noCheckpoint(t, w.Checkpoint)
 		}
+		// In a folder of the user's, they may have been at work too.
+		w.Checkpoint.Shared = w.Checkpoint.Shared || t.Settings.Worktree == ""
 		if w.Checkpoint.Shared && named[w.Thread] == nil {
 			if named[w.Thread], err = s.editedPaths(w.Thread, t.Settings.Cwd); err != nil {
 				return nil, err
