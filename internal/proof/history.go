@@ -15,6 +15,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/proof/bundle"
 	"github.com/drover-dev/drover/internal/proof/evidence"
+	"github.com/drover-dev/drover/internal/proof/judge"
 )
 
 // keptProofs is how many proofs of a series are remembered.
@@ -27,6 +28,7 @@ type remembered struct {
 	Digest  string
 	Trees   [2]string
 	Flaky   []string
+	Failed  bool
 	Plan    map[string]string
 }
 
@@ -66,7 +68,7 @@ func (h history) earlier(record *evidence.Record) (all []evidence.Earlier) {
 			diff.WriteString(udiff.Unified(name, name, then.Plan[name], next.Plan[name]))
 		}
 		all = slices.Insert(all, 0, evidence.Earlier{
-			At: then.At, Verdict: then.Verdict, Digest: then.Digest, Flaky: then.Flaky, PlanDiff: diff.String(),
+			At: then.At, Verdict: then.Verdict, Digest: then.Digest, Flaky: then.Flaky, Failed: then.Failed, PlanDiff: diff.String(),
 			SameTrees: then.Trees == now.Trees, SamePlan: maps.Equal(then.Plan, now.Plan),
 		})
 		next = then
@@ -74,9 +76,9 @@ func (h history) earlier(record *evidence.Record) (all []evidence.Earlier) {
 	return all
 }
 
-func (h history) add(record *evidence.Record, proof api.Proof, flaky []string) error {
+func (h history) add(record *evidence.Record, digest string, judgment judge.Judgment) error {
 	r := remember(record)
-	r.Verdict, r.Digest, r.Flaky = proof.Verdict, proof.Digest, flaky
+	r.Verdict, r.Digest, r.Flaky, r.Failed = judgment.Verdict, digest, judgment.Flaky, judgment.Failed
 	content, err := json.Marshal(r)
 	if err != nil {
 		return err

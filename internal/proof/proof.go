@@ -7,13 +7,11 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/project"
 	"github.com/drover-dev/drover/internal/proof/bundle"
-	"github.com/drover-dev/drover/internal/proof/evidence"
 	"github.com/drover-dev/drover/internal/proof/execute"
 	"github.com/drover-dev/drover/internal/proof/judge"
 	"github.com/drover-dev/drover/internal/proof/report"
@@ -78,7 +76,7 @@ func Prove(ctx context.Context, o Options) (api.Proof, error) {
 		if err := files.Write(proof.Bundle); err != nil {
 			return api.Proof{}, err
 		}
-		return proof, series.add(d.Record, proof, judgment.Flaky)
+		return proof, series.add(d.Record, proof.Digest, judgment)
 	})
 }
 
@@ -91,11 +89,10 @@ func (d *draft) attach(ctx context.Context) error {
 			record.Notes = append(record.Notes, "The issue could not be stored: "+err.Error()+".")
 		}
 	}
-	if i := slices.IndexFunc(record.Change.Files, func(f evidence.File) bool { return f.Secret && !f.Removed }); i >= 0 {
-		record.Notes = append(record.Notes, "Head's commits are left out of the bundle, since "+record.Change.Files[i].Path+" may hold a secret. An audit needs them from elsewhere.")
-		return nil
+	commits, secret, err := d.store.Unpushed(ctx, record.Sides)
+	if secret != "" {
+		record.Notes = append(record.Notes, "Head's commits are left out of the bundle, since "+secret+" may hold a secret. An audit needs them from elsewhere.")
 	}
-	commits, err := d.store.Unpushed(ctx, record.Sides)
 	record.Commits = d.Add(commits, ".bundle")
 	return err
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -150,19 +149,13 @@ func absolute(dir, file string) string {
 func (s *session) compare(ctx context.Context, record *evidence.Record) (d *draft, err error) {
 	d = &draft{session: s, Evidence: &evidence.Evidence{Record: record, Artifacts: map[evidence.Artifact][]byte{}}}
 	record.Drover, record.System, record.Started = api.Version(), runtime.GOOS+"/"+runtime.GOARCH, time.Now().UTC()
-	trees, rules := &runners.Trees{}, change.Rules{}
+	trees, rules := &runners.Trees{}, change.Rules{Plan: record.Plan, PlanPath: record.Settings.PlanPath}
 	if record.Plan != nil {
 		if d.Plan, err = plan.Parse(*record.Plan); err != nil {
 			return nil, CallError{err}
 		}
 		for _, row := range d.Plan.Rows {
 			trees.Named = append(trees.Named, row.Tests...)
-		}
-		if at := record.Settings.PlanPath; at != "" {
-			rules.Drivers = []string{at}
-			for name := range record.Plan.Files {
-				rules.Drivers = append(rules.Drivers, path.Join(path.Dir(at), name))
-			}
 		}
 	}
 	base, err := s.store.List(ctx, record.Sides.BeforeTree)

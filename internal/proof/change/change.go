@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-dev/drover/internal/project"
 	"github.com/drover-dev/drover/internal/proof/evidence"
 	"github.com/drover-dev/drover/internal/proof/outline"
 	"github.com/drover-dev/drover/internal/proof/runners"
@@ -59,6 +60,7 @@ func Analyse(ctx context.Context, store *Store, sides evidence.Sides, base Listi
 	for _, path := range paths {
 		c.files[path] = c.describe(path, olds, news, rules)
 	}
+	c.markDrivers(rules)
 	for _, path := range paths {
 		if f := c.files[path]; f.Kind == evidence.Test && c.imported(f) {
 			f.Kind, f.Tests, f.Edited, f.Shared = evidence.Code, false, nil, false
@@ -82,7 +84,7 @@ func (c *Change) describe(name string, olds, news map[string]string, rules Rules
 	now, hasNew := news[name]
 	f.text = (hasOld || f.Added) && (hasNew || f.Removed)
 	f.old, f.new = outline.Of(name, old), outline.Of(name, now)
-	f.Secret = secretName.MatchString(path.Base(name)) && !strings.Contains(name, "testdata/")
+	f.Secret = project.MayBeSecret(name)
 	switch f.Kind = rules.kind(f); f.Kind {
 	case evidence.Test:
 		f.Edited, f.Shared = editedTests(f.old, f.new)
@@ -110,6 +112,41 @@ func (c *Change) hadFolder(name string) bool {
 		}
 	}
 	return false
+}
+
+// markDrivers exempts the new files that are there only for the plan: those that it runs from $PLAN_DIR, or all in a
+// folder that came with it. Naming code in a plan must not make it exempt, so what is built or what code names is none.
+func (c *Change) markDrivers(rules Rules) {
+	if rules.Plan == nil || rules.PlanPath == "" {
+		return
+	}
+	folder := path.Dir(rules.PlanPath)
+	own, drivers := !c.hadFolder(rules.PlanPath), map[*file]bool{}
+	for name := range rules.Plan.Files {
+		f := c.files[path.Join(folder, name)]
+		if f != nil && f.Added && f.Kind == evidence.Code && !f.Harness && f.new.Language != outline.Go && f.new.Language != outline.Rust && (own || rules.Plan.Runs(name)) {
+			drivers[f] = true
+		}
+	}
+	var code strings.Builder
+	for _, f := range c.files {
+		if f.Kind == evidence.Code && !drivers[f] {
+			code.WriteString(f.new.Text + "\n")
+		}
+	}
+	for f := range drivers {
+		name := path.Base(f.Path)
+		uses := []string{name, "/" + strings.TrimSuffix(name, path.Ext(name)), "import " + strings.TrimSuffix(name, ".py"), "from " + strings.TrimSuffix(name, ".py")}
+		if own {
+			uses = append(uses, path.Base(folder)+"/", path.Base(folder)+`"`, path.Base(folder)+"'", "from "+path.Base(folder), "import "+path.Base(folder))
+		}
+		if slices.ContainsFunc(uses, func(use string) bool { return strings.Contains(code.String(), use) }) {
+			return // and that one may use the others
+		}
+	}
+	for f := range drivers {
+		f.Kind = evidence.Driver
+	}
 }
 
 // imported reports whether the change makes code import a file, which is then code too, whatever its name and folder.

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-dev/drover/internal/project"
 	"github.com/drover-dev/drover/internal/proof/evidence"
 	"github.com/drover-dev/drover/internal/proof/outline"
+	"github.com/drover-dev/drover/internal/proof/plan"
 	"github.com/drover-dev/drover/internal/proof/runners"
 )
 
@@ -21,23 +22,21 @@ var (
 	lockName    = regexp.MustCompile(`^(go\.sum|go\.work\.sum|package-lock\.json|pnpm-lock\.yaml|(yarn|bun|Cargo|uv|poetry|Gemfile|composer)\.lock)$`)
 	madeName    = regexp.MustCompile(`[._](pb|gen|generated|pb2|string|sql)\.\w+$|^zz_`)
 	madeHeader  = regexp.MustCompile(`(?m)^\W*(Code generated .* DO NOT EDIT|@generated\b)`)
-	secretName  = regexp.MustCompile(`^(\.env(\.(local|dev\w*|prod\w*))?|\.netrc|\.npmrc|\.pypirc|id_(rsa|ecdsa|ed25519)|\.?credentials(\.json)?|.*\.(pem|key|p12|pfx))$`)
 )
 
 // Rules are what, beside its name and content, decides a file's kind.
 type Rules struct {
 	Project project.File // from base
-	// Drivers are the paths of the plan and its drivers, if they are in the repository.
-	Drivers []string
+	// Plan is the plan's folder, and PlanPath where the plan is in the repository, if it is there.
+	Plan     *plan.Folder
+	PlanPath string
 }
 
 func (r Rules) kind(f *file) evidence.Kind {
 	name := path.Base(f.Path)
 	generated := func(text string) bool { return madeHeader.MatchString(text[:min(len(text), 1024)]) }
 	switch {
-	// Naming a file in a plan must not make code exempt.
-	case slices.Contains(r.Drivers, f.Path) && (f.Path == r.Drivers[0] || f.Added && path.Ext(name) == ".sh" ||
-		strings.HasPrefix(f.Path, "proofs/") || strings.HasPrefix(f.Path, ".drover/proofs/")):
+	case f.Path == r.PlanPath, r.keptWithProofs(f.Path):
 		return evidence.Driver
 	case runners.IsTest(f.Path), testSupport.MatchString(name), r.runsTests(f.Path):
 		return evidence.Test
@@ -51,6 +50,16 @@ func (r Rules) kind(f *file) evidence.Kind {
 		return evidence.Generated
 	}
 	return evidence.Code
+}
+
+// keptWithProofs reports whether a file belongs to a plan that is where a project keeps its proofs.
+func (r Rules) keptWithProofs(file string) bool {
+	name, beside := strings.CutPrefix(file, path.Dir(r.PlanPath)+"/")
+	if !beside || r.Plan == nil || !strings.HasPrefix(file, "proofs/") && !strings.HasPrefix(file, ".drover/proofs/") {
+		return false
+	}
+	_, frozen := r.Plan.Files[name]
+	return frozen
 }
 
 // runsTests reports whether a file belongs to a suite of the project file: as a test, or as the script that runs them.

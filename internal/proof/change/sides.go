@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/drover-dev/drover/internal/git"
+	"github.com/drover-dev/drover/internal/project"
 	"github.com/drover-dev/drover/internal/proof/evidence"
 )
 
@@ -119,11 +120,12 @@ func (s *Store) commit(ctx context.Context, tree string) (string, error) {
 	return git.Command{Dir: s.dir, Env: env}.Run(ctx, "commit-tree", "--no-gpg-sign", "-p", s.Repo.Head, "-m", "Files as they were proven", tree)
 }
 
-// Unpushed returns a git bundle of the commits that someone with base would lack, or nil if they are all pushed.
-func (s *Store) Unpushed(ctx context.Context, sides evidence.Sides) ([]byte, error) {
+// Unpushed returns a git bundle of the commits that someone with base would lack, or nil if they are all pushed. If one
+// of them has a file that may hold a secret, even one that a later commit removes, it returns that file's path instead.
+func (s *Store) Unpushed(ctx context.Context, sides evidence.Sides) (bundle []byte, secret string, err error) {
 	remotes, err := git.Run(ctx, s.Repo.Top, "for-each-ref", "--format=^%(objectname)", "refs/remotes")
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	known := sides.Before
 	if sides.Base == "" {
@@ -131,18 +133,28 @@ func (s *Store) Unpushed(ctx context.Context, sides evidence.Sides) ([]byte, err
 	}
 	for name, id := range map[string]string{"before": sides.Before, "head": sides.Head} {
 		if err := os.WriteFile(filepath.Join(s.dir, ".git", "refs", "heads", name), []byte(id+"\n"), 0o600); err != nil {
-			return nil, err
+			return nil, "", err
 		}
 	}
 	wanted := git.Command{Dir: s.dir, Stdin: "refs/heads/head\nrefs/heads/before\n^" + known + "\n" + remotes + "\n"}
 	if first, err := wanted.Run(ctx, "rev-list", "--max-count=1", "--stdin"); err != nil || first == "" {
-		return nil, err
+		return nil, "", err
+	}
+	written, err := wanted.Run(ctx, "log", "--format=", "--name-only", "-z", "--no-renames", "--diff-filter=d", "--diff-merges=combined", "--no-show-signature", "--stdin")
+	if err != nil {
+		return nil, "", err
+	}
+	for file := range strings.SplitSeq(written, "\x00") {
+		if project.MayBeSecret(file) {
+			return nil, file, nil
+		}
 	}
 	path := filepath.Join(s.dir, "commits")
 	if _, err := wanted.Run(ctx, "bundle", "create", "--quiet", path, "--stdin"); err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	return os.ReadFile(path)
+	bundle, err = os.ReadFile(path)
+	return bundle, "", err
 }
 
 // Import adds the commits of a git bundle to the store.

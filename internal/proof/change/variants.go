@@ -11,7 +11,7 @@ import (
 )
 
 // emptyBodies is how many ways to empty a function there are, at most.
-const emptyBodies = 2
+const emptyBodies = 3
 
 // undo returns a file's code without some of its hunks, which are in order.
 func undo(f *file, hunks []*hunk) string {

@@ -76,6 +76,7 @@ type Earlier struct {
 	SameTrees bool        `json:"sameTrees"`
 	SamePlan  bool        `json:"samePlan"`
 	Flaky     []string    `json:"flaky,omitempty"`
+	Failed    bool        `json:"failed,omitempty"` // a test or row ran, and refuted it
 	// PlanDiff leads from that proof's plan and drivers to those of the next.
 	PlanDiff string `json:"planDiff,omitempty"`
 }

@@ -25,6 +25,8 @@ type Judgment struct {
 	// Gaps says, by id, what became of each gap that claims a site.
 	Gaps  map[string]string
 	Flaky []string
+	// Failed says that a test or row ran and refutes. What only failed to build may have lacked an installed package.
+	Failed bool
 	// Observations match the record's attempts. One that had no bearing is empty.
 	Observations []Observation
 	// Differences are the pictures that rows refer to, by their paths.
@@ -131,7 +133,7 @@ func (j *judge) judgeEarlier() {
 		case !earlier.SameTrees || earlier.Verdict == api.Sufficient || len(j.refuting)+len(j.lacking) > 0:
 		case len(earlier.Flaky) > 0:
 			j.unless("earlier", "In an earlier proof of the same files, %s flipped between tries.", earlier.Flaky[0])
-		case earlier.SamePlan && earlier.Verdict == api.Refuted:
+		case earlier.SamePlan && earlier.Failed:
 			j.unless("earlier", "An earlier proof of the same files and plan was refuted, so the result depends on chance or on the machine.")
 		}
 	}

@@ -41,6 +41,7 @@ func (j *judge) judgeRows() {
 		result.ID, result.Title, result.Level, result.Expect, result.Optional = row.ID, row.Title, row.Level, row.Expect, row.Optional
 		switch result.Status = cmp.Or(result.Status, api.RowPassed); {
 		case result.Status == api.RowFailed && (!row.Optional || row.Expect == plan.Kept && result.heldBefore):
+			j.Failed = true
 			j.refute("Row %s: %s.", row.ID, result.Detail)
 		case result.Status == api.RowIncomplete && !row.Optional:
 			j.lacks("Row %s: %s.", row.ID, result.Detail)

@@ -65,7 +65,7 @@ func (j *judge) judgeTests() {
 		case after == flaky:
 			j.Flaky = append(j.Flaky, test.String())
 			j.unless(test.String(), "%s flips between tries on head: %s", test, cmp.Or(r.after(test).message(), "it does not always run"))
-		case failing(after) && failing(base) && !r.edited(test):
+		case failing(after) && failing(base) && (!r.edited(test) || r.failsAlike(test)):
 			j.note("%s fails on both sides.", test)
 		case failing(after) && (failing(base) || base == unseen && existed && !r.edited(test)):
 			j.unless(test.String(), "%s fails on head, and is not known to pass on base: %s", test, r.after(test).message())
@@ -130,6 +130,7 @@ func (j *judge) report(fixed, idle, broke []evidence.TestID) {
 		if j.results.baseline(test).status() == runners.Passed {
 			was = "passed on base and fails on head"
 		}
+		j.Failed = true
 		j.refute("%s %s: %s", test, was, j.results.after(test).message())
 		row(test, api.RowFailed, "It "+was+".")
 	}
@@ -174,6 +175,9 @@ func (j *judge) whyNotFixed(test evidence.TestID) string {
 	}
 	why := j.results.trees[j.Record.Change.Before].units[unitOf(test)].broken
 	for _, tree := range j.Record.Emptied {
+		if results := j.results.on(tree, test); results.status() == runners.Crashed {
+			return fmt.Sprintf("crashes with the new code emptied (%s); have it first assert that there is a result", results.message())
+		}
 		why = cmp.Or(j.results.trees[tree].units[unitOf(test)].broken, why)
 	}
 	return "does not run on base, and no before could be made on which it does: " + cmp.Or(why, "it is not there")
@@ -222,6 +226,12 @@ func (r *Results) edited(test evidence.TestID) bool {
 		here := f.Path == test.Unit || path.Dir(f.Path) == test.Unit || !runners.IsTest(f.Path) || runner == runners.Cargo || runner == runners.JUnit
 		return f.Tests && here && (f.Shared || f.Added && f.Path == test.Unit || slices.ContainsFunc(words, func(word string) bool { return slices.Contains(f.Edited, word) }))
 	})
+}
+
+// failsAlike reports whether a test fails on head just as on base, in its old form and its new.
+func (r *Results) failsAlike(test evidence.TestID) bool {
+	was := r.baseline(test).message()
+	return was != "" && r.old(test).message() == was && r.after(test).message() == was
 }
 
 // moved reports whether a test that still passes in its old form has only gone to another file.

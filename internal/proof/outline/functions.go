@@ -19,6 +19,14 @@ var (
 	pythonClass    = regexp.MustCompile(`(?m)^[ \t]*class[ \t]+(\w+)[^:]*:`)
 )
 
+// A test must get as far as its assertion, so each empty body returns something that stands more use than the last: a
+// list, and then a value of which every field, element and call is such a value again.
+var (
+	jsEmpty = []string{"{}", "{ return []; }", `{ const all = new Proxy(() => {}, { apply: () => all, get: (_, key) => key === Symbol.toPrimitive ? () => "" : ` +
+		`key === Symbol.iterator ? () => [all, all].values() : key === "then" || typeof key === "symbol" ? undefined : all }); return all; }`}
+	pythonEmpty = []string{" pass", " return []", ` return __import__("unittest.mock").mock.MagicMock()`}
+)
+
 // find lists the functions. body is given the end of a match, and says where that function's body is, if it has one.
 func (f *File) find(function, container *regexp.Regexp, body func(at int) (Function, bool)) []Function {
 	name := func(match []int) (name string) {
@@ -47,6 +55,9 @@ func (f *File) find(function, container *regexp.Regexp, body func(at int) (Funct
 			continue
 		}
 		next.Name, next.Start = cmp.Or(name(match), "default"), max(done, lineStart(f.code, match[0]))
+		if next.Name == "__init__" { // which may return nothing
+			next.Empty = next.Empty[:1]
+		}
 		for _, c := range slices.Backward(containers) {
 			if c.Start < match[0] && match[0] < c.End {
 				next.Name = c.Name + "." + next.Name
@@ -96,8 +107,7 @@ func (f *File) jsBody(at int) (Function, bool) {
 			return Function{}, false
 		}
 	}
-	// An empty list can be indexed, iterated and asked for a field, so a test gets as far as its assertion.
-	found := Function{Body: skipBlank(f.code, at), Empty: []string{"{}", "{ return []; }"}}
+	found := Function{Body: skipBlank(f.code, at), Empty: jsEmpty}
 	if strings.HasPrefix(f.code[found.Body:], "{") {
 		found.End = closing(f.code, found.Body)
 	} else {
@@ -144,7 +154,7 @@ func (f *File) pythonBody(at int) (Function, bool) {
 	if colon < 0 {
 		return Function{}, false
 	}
-	return Function{Body: colon + 1, End: max(colon+1, f.blockEnd(at-1)), Empty: []string{" pass", " return []"}}, true
+	return Function{Body: colon + 1, End: max(colon+1, f.blockEnd(at-1)), Empty: pythonEmpty}, true
 }
 
 // blockEnd returns the end of the Python block whose first line has the position i.

@@ -31,21 +31,25 @@ func goFunctions(text string) []Function {
 		if d.Recv.NumFields() > 0 {
 			name = identifier.FindString(source(d.Recv.List[0].Type)) + "." + name
 		}
-		var zeros []string
+		var zeros, filled []string
 		if d.Type.Results != nil {
 			for _, result := range d.Type.Results.List {
 				zero := "*new(" + source(result.Type) + ")"
 				if pointer, ok := result.Type.(*ast.StarExpr); ok {
 					zero = "new(" + source(pointer.X) + ")" // nil would crash a test before its assertion
 				}
+				full := zero
+				if slice, ok := result.Type.(*ast.ArrayType); ok && slice.Len == nil {
+					full = "make(" + source(slice) + ", 64)" // and so would an index into nothing
+				}
 				for range max(1, len(result.Names)) {
-					zeros = append(zeros, zero)
+					zeros, filled = append(zeros, zero), append(filled, full)
 				}
 			}
 		}
 		found = append(found, Function{
 			Name: name, Start: offset(d.Pos()), Body: offset(d.Body.Pos()), End: offset(d.End()),
-			Empty: []string{"{ return " + strings.Join(zeros, ", ") + " }"},
+			Empty: []string{"{ return " + strings.Join(zeros, ", ") + " }", "{ return " + strings.Join(filled, ", ") + " }"},
 		})
 	}
 	return found

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/drover-dev/drover/internal/project"
 	"github.com/drover-dev/drover/internal/yamlfile"
 )
 
@@ -27,10 +30,36 @@ type Folder struct {
 	Files      map[string][]byte `json:"-"` // by path, with slashes
 }
 
-// Freeze copies a plan and what it uses from its folder: each file that it names, each folder that it names with a
-// slash, and so on for what those name. The rest stays out, because a plan may lie among anything, and the copy is
-// published with the bundle.
+// Freeze copies a plan's folder, but for hidden files and secrets. The copy is published with the bundle, so where the
+// plan has no use for $PLAN_DIR or lies among other things, it has only the files that the plan names, and so on for
+// what those name.
 func Freeze(planPath string) (Folder, error) {
+	if !shared(filepath.Dir(planPath)) {
+		if f, err := freeze(planPath, true); err == nil {
+			return f, nil
+		}
+	}
+	return freeze(planPath, false)
+}
+
+// shared reports whether a folder is for more than a plan: a checkout, one that holds a checkout or a private
+// folder, a temporary or home folder, or one such as Downloads.
+func shared(dir string) bool {
+	home, _ := os.UserHomeDir()
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		_, noCheckout := os.Stat(filepath.Join(dir, entry.Name(), ".git"))
+		if info, err := entry.Info(); entry.Name() == ".git" || noCheckout == nil || err == nil && info.IsDir() && info.Mode()&0o077 == 0 {
+			return true
+		}
+	}
+	return slices.ContainsFunc([][2]string{{dir, os.TempDir()}, {dir, "/tmp"}, {dir, home}, {filepath.Dir(dir), home}}, func(pair [2]string) bool {
+		resolved, _ := filepath.EvalSymlinks(pair[1])
+		return pair[0] == resolved
+	})
+}
+
+func freeze(planPath string, whole bool) (Folder, error) {
 	text, err := yamlfile.Read(planPath)
 	if err != nil {
 		return Folder{}, err
@@ -42,10 +71,10 @@ func Freeze(planPath string) (Folder, error) {
 		return Folder{}, err
 	}
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return e.Name() == f.Plan })
-	size := int64(0)
+	size, whole := int64(0), whole && bytes.Contains(text, []byte("PLAN_DIR"))
 	for queue := []string{f.Plan}; len(queue) > 0; queue = queue[1:] {
 		for i, entry := range entries {
-			if entry == nil || !names(f.Files[queue[0]], entry) {
+			if entry == nil || !whole && !names(f.Files[queue[0]], entry) {
 				continue
 			}
 			entries[i] = nil
@@ -53,9 +82,9 @@ func Freeze(planPath string) (Folder, error) {
 				switch {
 				case err != nil:
 					return err
-				case d.IsDir() && (d.Name() == "node_modules" || d.Name()[0] == '.'):
+				case d.IsDir() && (d.Name() == "node_modules" || d.Name()[0] == '.' || isBundle(filepath.Join(dir, name))):
 					return fs.SkipDir
-				case !d.Type().IsRegular() || d.Name()[0] == '.':
+				case !d.Type().IsRegular() || d.Name()[0] == '.' || project.MayBeSecret(name):
 					return nil
 				}
 				info, err := d.Info()
@@ -78,6 +107,19 @@ func Freeze(planPath string) (Folder, error) {
 		}
 	}
 	return f, nil
+}
+
+func isBundle(dir string) bool {
+	_, manifest := os.Stat(filepath.Join(dir, "manifest.json"))
+	_, evidence := os.Stat(filepath.Join(dir, "evidence.json"))
+	return manifest == nil && evidence == nil
+}
+
+// Runs reports whether the plan or a driver takes a file, or the folder that it is in, from the frozen copy.
+func (f Folder) Runs(file string) bool {
+	first, _, _ := strings.Cut(file, "/")
+	use := regexp.MustCompile(`(PLAN_DIR\}?"?/|stub: *['"]?)` + regexp.QuoteMeta(strings.ToValidUTF8(first, "?")) + `\b`)
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.Files)), use.Match)
 }
 
 // names reports whether a text uses an entry of the plan's folder.

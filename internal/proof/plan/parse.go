@@ -294,7 +294,7 @@ func (c *checker) shell(command string, n *yamlfile.Node, services []string) {
 		}), n, "$%s is not the address of a service that runs here", use[1])
 	}
 	for _, use := range driverUse.FindAllStringSubmatch(command, -1) {
-		c.need(c.folder.has(use[1]), n, "the plan's folder has no %q", use[1])
+		c.need(c.folder.has(use[1]), n, "the plan's folder has no %q; hidden files, links and what may hold a secret are left out of it", use[1])
 	}
 }
 

@@ -95,11 +95,11 @@ func TestWhatAnAssertionReads(t *testing.T) {
 	}
 }
 
-func TestFreezeTakesOnlyWhatIsNamed(t *testing.T) {
+func TestFreezeTakesOnlyWhatIsNamedFromASharedFolder(t *testing.T) {
 	dir := t.TempDir()
 	testkit.WriteFiles(t, dir, map[string]string{
 		"plan.yaml": `run: '"$PLAN_DIR/run.sh"' # of the home page`, "run.sh": `. "$(dirname "$0")/lib/a.sh"`,
-		"lib/a.sh": "", "lib/.env": "", "home/key.pem": "", "taxes.pdf": "",
+		".git/HEAD": "", "lib/a.sh": "", "lib/.env": "", "home/key.pem": "", "taxes.pdf": "",
 	})
 	f, err := Freeze(filepath.Join(dir, "plan.yaml"))
 	if got := slices.Sorted(maps.Keys(f.Files)); err != nil || !slices.Equal(got, []string{"lib/a.sh", "plan.yaml", "run.sh"}) {

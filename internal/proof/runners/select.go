@@ -88,11 +88,13 @@ func (s *selection) add(suite evidence.Suite, unit string, affected, changed boo
 func Select(t *Trees) (suites []evidence.Suite, orphans []string) {
 	relevant := *t
 	relevant.Changed = slices.DeleteFunc(slices.Clone(t.Changed), func(f evidence.File) bool { return f.Kind == evidence.Doc || f.Kind == evidence.Driver })
+	relevant.Changed = append(relevant.Changed, t.readers()...)
 	s := &selection{Trees: &relevant, suites: map[[3]string]*evidence.Suite{}}
 	for _, suite := range s.Project {
 		touched := slices.ContainsFunc(s.Changed, func(f evidence.File) bool {
 			return len(suite.Paths) == 0 || suite.Paths.Match(f.Path) || suite.Tests.Match(f.Path) || strings.Contains(suite.Run, path.Base(f.Path))
 		})
+		touched = touched || slices.ContainsFunc(t.Changed, func(f evidence.File) bool { return suite.Paths.Match(f.Path) })
 		dir := path.Clean(suite.Cwd)
 		s.add(evidence.Suite{Runner: JUnit, Dir: dir, Run: suite.Run}, dir, touched, touched || len(s.Named) > 0)
 	}
@@ -107,6 +109,31 @@ func Select(t *Trees) (suites []evidence.Suite, orphans []string) {
 		}
 	}
 	return suites, orphans
+}
+
+// readers returns the sources that may embed or read a changed doc, which can break a test as a change to them would.
+func (t *Trees) readers() (files []evidence.File) {
+	var docs []string
+	marks := map[string]bool{}
+	for _, f := range t.Changed {
+		if f.Kind == evidence.Doc {
+			docs, marks[path.Base(f.Path)] = append(docs, f.Path), true
+			if ending := path.Ext(f.Path); ending != "" {
+				marks["*"+ending], marks["}"+ending], marks[`"`+ending+`"`], marks["'"+ending+"'"] = true, true, true, true
+			}
+		}
+	}
+	if len(docs) == 0 {
+		return nil
+	}
+	words := slices.Collect(maps.Keys(marks))
+	for file, text := range t.Head {
+		embeds := strings.Contains(text, "//go:embed") && slices.ContainsFunc(docs, func(doc string) bool { return within(path.Dir(file), doc) })
+		if embeds || outline.LanguageOf(file) != "" && slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) }) {
+			files = append(files, evidence.File{Path: file, Kind: evidence.Code})
+		}
+	}
+	return files
 }
 
 // taken reports whether a file is not for us to run: a suite of the project file has it, or it is only data.
