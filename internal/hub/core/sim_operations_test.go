@@ -174,7 +174,8 @@ func (o *oracle) operationOrdered(t *truth, op *link.Operation) {
 
 func (o *oracle) operationEnded(t *truth, op api.Operation) {
 	o.endOnce(op.ID)
-	require(t.op == op.ID && t.ordered, "%s of %s ends, and the open one is %q", op.ID, t.id, t.op)
+	dropped := op.Error == "the proof was stopped" && (t.op == op.ID || t.op == "") // before any runner had it
+	require(t.op == op.ID && t.ordered || dropped, "%s of %s ends, and the open one is %q", op.ID, t.id, t.op)
 	if t.op = ""; op.Kind == api.OperationProve {
 		t.unproven = false
 		return
