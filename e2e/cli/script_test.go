@@ -84,7 +84,7 @@ func TestDemo(t *testing.T) {
 			t.Parallel()
 			program := testkit.Isolated(t, rig.Binary(t))
 			said, err := program.Cmd(program.Home, args...).CombinedOutput()
-			for _, want := range []string{"The " + name + " is scripted", `"Review the fix" completed`, "the reviewer agrees", "+\t[ $(($1 % 100)) -eq 0 ] && return 1"} {
+			for _, want := range []string{"The " + name + " is scripted", `"Review the fix" completed`, "the reviewer agrees", "sites guarded, confirmed by a rerun", "+\t[ $(($1 % 100)) -eq 0 ] && return 1"} {
 				if err != nil || !strings.Contains(string(said), want) {
 					t.Fatalf("%v; want %q in\n%s", err, want, said)
 				}

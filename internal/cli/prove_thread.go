@@ -106,10 +106,11 @@ func checkProof(ctx context.Context, hub *api.Client, t *api.Thread) api.Proof {
 		return api.Proof{}
 	}
 	last, err := hub.Proof(ctx, t.ID)
+	failed := strings.HasPrefix(t.Proof.Line, "INCOMPLETE: ") && last.Line != t.Proof.Line // the hub's reply is then an earlier one
 	switch {
 	case err != nil:
 		t.Proof.Stale = t.Proof.Verdict == api.Sufficient
-	case last.Verdict == t.Proof.Verdict && strings.HasPrefix(last.Line, strings.TrimSuffix(t.Proof.Line, "…")):
+	case !failed:
 		t.Proof.Stale = last.Stale
 		return last.Proof
 	}
