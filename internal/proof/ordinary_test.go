@@ -38,12 +38,18 @@ func TestOrdinaryChanges(t *testing.T) {
 	})
 }
 
-func TestDocsThatCodeReadsAreTested(t *testing.T) {
+func TestEveryTestThatCanBreakIsRun(t *testing.T) {
 	t.Parallel()
-	check(t, []example{{name: "a prompt", options: noSites, want: api.Refuted, says: []string{"prompt passed on base"},
-		base: library.with(files{"prompt.md": "Be brief", "prompt.js": `module.exports = require("node:fs").readFileSync("prompt.md", "utf8");`,
+	const imports = `const t = require("node:test"), assert = require("node:assert");` + "\n"
+	check(t, []example{{name: "one behind an alias, and one that only its import marks as a test", options: noSites, want: api.Refuted,
+		says: []string{"alias passed on base", "plain passed on base"}, head: files{"lib.js": fixedBadly},
+		base: files{"lib.js": buggy, "package.json": `{"imports": {"#core": "./lib.js"}}`,
+			"alias.test.js": imports + `t("alias", () => assert.equal(require("#core").double(4), 8));`,
+			"test/plain.js": imports + `t("plain", () => assert.equal(require("../lib.js").double(4), 8));`},
+	}, {name: "one of code that reads a doc", options: noSites, want: api.Refuted, says: []string{"prompt passed on base"},
+		base: script.with(files{".drover/project.yaml": "test: [{run: sh run.sh, paths: ['*.sh']}]", "prompt.md": "Be brief", "prompt.js": `module.exports = require("node:fs").readFileSync("prompt.md", "utf8");`,
 			"prompt.test.js": `require("node:test")("prompt", () => require("node:assert").match(require("./prompt.js"), /brief/));`}),
-		head: change(fixed, oldTests+newTest).with(files{"prompt.md": "Ramble"}),
+		head: sh(shFixed, shTests+shLarge).with(files{"prompt.md": "Ramble"}),
 	}})
 }
 

@@ -81,6 +81,8 @@ func TestPlans(t *testing.T) {
 		{name: "a driver that hangs before", base: files{"total.sh": "sleep 600\n"}, head: shopFixed, plan: row("after: .total == 120, timeout: 200ms, attempts: 1"), want: api.Incomplete},
 		{name: "a driver that looks for the fix in the source", base: shop, head: shopFixed,
 			plan: "claim: x\nrows: [{id: R1, run: 'echo {\\\"n\\\": $(grep -c total=120 total.sh)}', after: .n == 1}]", want: api.Incomplete, says: []string{"reads the source"}},
+		{name: "a driver that looks for the old line in the source", base: shop, head: shopFixed,
+			plan: "claim: x\nrows: [{id: R1, run: 'echo {\\\"n\\\": $(grep -c total=100 total.sh)}', after: .n == 0}]", want: api.Incomplete, says: []string{"reads the source"}},
 		{name: "a setup that writes the fix", base: shop, head: files{"total.sh": total + ":\n"},
 			plan: "setup: grep -q '^:' total.sh && echo \"echo '{\\\"total\\\":120}'\" > total.sh; true\n" + row("after: .total == 120"),
 			want: api.Incomplete, says: []string{"the plan's setup changed total.sh"}},

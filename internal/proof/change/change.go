@@ -90,7 +90,7 @@ func (c *Change) describe(name string, olds, news map[string]string, rules Rules
 		f.Edited, f.Shared = editedTests(f.old, f.new)
 		f.Tests, f.Shared = true, f.Shared || !f.text
 	case evidence.Code:
-		f.Harness = rules.harness(name, old) != rules.harness(name, now) && (!f.Added || c.hadFolder(name))
+		f.Harness = rules.harness(name, old) != rules.harness(name, now) && (!f.Added || name != project.Path && c.hadFolder(name))
 		oldCode, oldTests := outline.SplitTests(name, old)
 		newCode, newTests := outline.SplitTests(name, now)
 		if f.text && oldTests+newTests != "" {

@@ -51,6 +51,8 @@ func TestWhatIsExempt(t *testing.T) {
 		{"new/pyproject.toml", "", "[tool.pytest.ini_options]\n", "code"},
 		{"a.rs", "/// ```\n/// assert!(a());\n/// ```\nfn a() {}\n", "/// ```\n/// a();\n/// ```\nfn a() {}\n", "comment harness"},
 		{"a.rs", "#[test]\nfn a() { assert!(b()) }\nfn b() {}\n", "#[test]\nfn a() {}\nfn b() {}\n", "code harness"},
+		{".drover/project.yaml", "", "setup: make\n", "code"},
+		{".drover/project.yaml", "proof: {strict: true}\n", "setup: make\n", "code harness"},
 		{"src/tests.rs", "fn a() {}\n", "fn b() {}\n", "test"},
 	} {
 		var got []string
@@ -64,6 +66,13 @@ func TestWhatIsExempt(t *testing.T) {
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s from %q to %q: got %q, want %s", c.name, c.base, c.head, got, c.want)
 		}
+	}
+}
+
+func TestAHelperThatLeftIsSharedByAllTests(t *testing.T) {
+	const tests = "package a\n\nfunc TestA(t *testing.T) { check(t) }\n"
+	if c := analyse(t, "a_test.go", tests+"func check(t *testing.T) { t.Fail() }\n", tests); !c.Files[0].Shared {
+		t.Error("another file may now have a check that checks nothing")
 	}
 }
 

@@ -128,6 +128,10 @@ func editedTests(old, head *outline.File) (edited []string, shared bool) {
 		}
 		shared = shared || existed && !isTest(head, now) || now.Name == "TestMain" || now.Name == "init"
 	}
+	for _, was := range old.Functions { // a helper that left may have come back elsewhere, weakened
+		_, stays := head.Function(was.Name)
+		shared = shared || !stays && !isTest(old, was)
+	}
 	kept := outside(head)
 	for line := range maps.Keys(outside(old)) {
 		shared = shared || !kept[line] && !importLine.MatchString(line)

@@ -290,7 +290,7 @@ func (x *executor) decoy(ctx context.Context, trial evidence.Trial) (evidence.Tr
 	return trial, err
 }
 
-// confirmRows tries each row that looks good in two ways in which it must fail: without its services, and on a decoy.
+// confirmRows tries each row that looks good without its services, where it must fail, and on a decoy of each side.
 func (x *executor) confirmRows(ctx context.Context) error {
 	var controlled, fixed []plan.Row
 	x.read(func(*judge.Results) {
@@ -313,11 +313,16 @@ func (x *executor) confirmRows(ctx context.Context) error {
 		}
 	}
 	if len(fixed) > 0 {
-		decoy, err := x.decoy(ctx, evidence.Trial{Stage: evidence.Before, Tree: x.Change.Before})
+		before, err := x.decoy(ctx, evidence.Trial{Stage: evidence.Before, Tree: x.Change.Before})
 		if err != nil {
 			return err
 		}
-		try(decoy, fixed, func(o judge.Outcome) bool { return o == judge.Fails })
+		after, err := x.decoy(ctx, x.after())
+		if err != nil {
+			return err
+		}
+		try(before, fixed, func(o judge.Outcome) bool { return o == judge.Fails })
+		try(after, fixed, func(o judge.Outcome) bool { return o == judge.Holds })
 	}
 	try(evidence.Trial{Stage: evidence.Control, Tree: x.Change.Sides.HeadTree}, controlled, func(judge.Outcome) bool { return true })
 	return group.Wait()

@@ -171,11 +171,14 @@ func checkSame(row plan.Row, before, after []Observation, result *rowResult) {
 	}
 }
 
-// checkDecoy catches a row that looks for the fix in the source. A fault that only some attempts show cannot be told so.
+// checkDecoy catches a row that looks for the fix, or the fault, in the source. A fault that only some attempts show cannot be told so.
 func (j *judge) checkDecoy(row plan.Row, before []Observation, result *rowResult) {
-	decoys := j.observe(row, func(a evidence.Attempt) bool { return a.DecoyOf != "" })
-	if len(having(before, Holds)) == 0 && len(having(decoys, Holds)) > 0 && len(having(decoys, Fails)) == 0 {
-		result.lacks("it holds on the before side once the new lines are added as comments, so it is flaky or reads the source instead of running it")
+	turns := func(tree string, from, to Outcome) bool {
+		decoys := j.observe(row, func(a evidence.Attempt) bool { return a.DecoyOf == tree })
+		return len(having(decoys, to)) > 0 && len(having(decoys, from)) == 0
+	}
+	if len(having(before, Holds)) == 0 && turns(j.Record.Change.Before, Fails, Holds) || turns(j.Record.Sides.HeadTree, Holds, Fails) {
+		result.lacks("it gives another result once the other side's lines are added as comments, so it is flaky or reads the source instead of running it")
 	}
 }
 

@@ -53,10 +53,12 @@ func (s *selection) selectScripts() (orphans []string) {
 
 func (s *selection) isTestFile(file string) bool {
 	if outline.LanguageOf(file) == outline.JavaScript && !strings.Contains(file, ".test.") && !strings.Contains(file, ".spec.") {
-		return (IsTest(file) || jsTestFolder.MatchString(file)) && jsTestCall.MatchString(s.both(file))
+		return (IsTest(file) || jsTestFolder.MatchString(file)) && (jsTestCall.MatchString(s.both(file)) || nodeTest.MatchString(s.both(file)))
 	}
 	return IsTest(file)
 }
+
+var nodeTest = regexp.MustCompile(`['"]node:test['"]`)
 
 var jsImport = regexp.MustCompile(`['"](node:test|vitest|@jest/globals|@playwright/test|bun:test|ava|tape?)['"]`)
 
@@ -82,7 +84,7 @@ func (s *selection) jsSuite(file, text string) evidence.Suite {
 
 var (
 	// dynamic finds the files that may load or run code without naming it.
-	dynamic = regexp.MustCompile(`\b(readdir(Sync)?|child_process|execa|import\.meta\.glob|require\.context|importlib|pkgutil|__import__|subprocess|runpy|entry_points)\b|\b(require|import)\(\s*[^'"\s]|(require|import)\(\s*['"][^'"]*['"]\s*\+`)
+	dynamic = regexp.MustCompile(`\b(readdir(Sync)?|child_process|execa|import\.meta\.glob|require\.context|importlib|pkgutil|__import__|subprocess|runpy|entry_points)\b|\b(require|import)\(\s*[^'"\s]|(require|import)\(\s*['"][^'"]*['"]\s*\+|(from |(require|import)\(\s*)['"]#`)
 	folder  = regexp.MustCompile(`['"](\.{1,2}/?)+['"]|from \.+ import`)
 	setup   = regexp.MustCompile(`(?i)^conftest\.py$|config|setup`)
 )
