@@ -33,6 +33,16 @@ func TestARevertTakesTheBranchBack(t *testing.T) {
 	u.Do("merge", thread.ID)
 	u.holds(u.Repo, map[string]string{"mine": "mine", "work": "1\n", "token": missing})
 	u.lacks(u.git("log", "--format=%s"), "Token")
+
+	// What Drover merges into a worktree in mid-run is not that run's work.
+	busy := u.Run("$ "+u.pass("busy"), "")
+	u.Model.AwaitGate("busy")
+	u.then(thread.ID, "echo 3 > last")
+	u.Do("merge", thread.ID, "--into", u.Thread(busy).Branch)
+	u.Model.Open("busy")
+	u.Settled(busy)
+	u.Fails(1, words("revert", busy, "--to", "0", "--yes"), "--uncommit")
+	u.Fails(3, words("revert", busy, "--to", "0", "--yes", "--uncommit"), "ambiguous  last")
 }
 
 func TestOnlyTheThreadsWorkLeaves(t *testing.T) {
@@ -48,9 +58,9 @@ func TestOnlyTheThreadsWorkLeaves(t *testing.T) {
 		u.git("checkout", "-b", "feat")
 		defer u.git("checkout", "--ignore-other-worktrees", "main")
 		thread := u.work("git checkout main; git commit -q --allow-empty -m Stray")
-		u.Fails(1, words("pr", thread.ID, "--into", "main"), "own branch")
-		u.then(thread.ID, "git reset -q HEAD^; git checkout "+thread.Branch)
-		u.Fails(1, words("pr", thread.ID, "--into", thread.Branch), "into itself")
+		u.Fails(1, words("pr", thread.ID, "--into", "main"), "into itself")
+		u.then(thread.ID, "git reset -q HEAD^; git checkout -b release")
+		u.Fails(1, words("pr", thread.ID), "own branch")
 		onMain := rig.Decode[api.Thread](t, u.Do("run", "--json", "--branch", "main", "$ touch x"))
 		u.Fails(1, words("pr", onMain.ID), "default branch")
 		rig.Equal(t, "the remote", testkit.Git(t, site.Bare, "for-each-ref", "--format=%(objectname)"), main)

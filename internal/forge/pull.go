@@ -107,7 +107,7 @@ func (c *Client) OpenPull(ctx context.Context, options PullOptions) (pull Pull, 
 
 // CheckHead refuses a branch that must not be pushed for a pull request into base, since the push alone would land the work.
 func (c *Client) CheckHead(ctx context.Context, head, base string) error {
-	if head == base {
+	if head == base && base != "" {
 		return fmt.Errorf("the work is on %s, which cannot be pulled into itself; name another branch with --into", head)
 	}
 	main, err := c.defaultBranch(ctx)
@@ -115,7 +115,7 @@ func (c *Client) CheckHead(ctx context.Context, head, base string) error {
 		return fmt.Errorf("cannot open a pull request for %s: %w", head, err)
 	}
 	if head == main {
-		return fmt.Errorf("the work is on %s, the repository's default branch, which Drover never pushes; fork the thread to give it a branch of its own", head)
+		return fmt.Errorf("the work is on %s, the repository's default branch, which Drover never pushes; move the work to a branch of its own", head)
 	}
 	return nil
 }

@@ -30,15 +30,15 @@ func (t *thread) publish(op *link.Operation) (*api.PullRequest, error) {
 		theirs := "refs/remotes/" + remote.Name + "/"
 		skipped, err = t.checkLanding(w, how.Carried, theirs+w.Branch, theirs+how.Into)
 	}
-	if err == nil {
-		err = git.Commit(ctx, w.Worktree, how.Title)
-	}
 	var repo git.Repo
 	if err == nil {
 		repo, err = git.Inspect(ctx, w.Worktree)
 	}
 	if err == nil {
 		err = site.CheckHead(ctx, repo.Branch, how.Into)
+	}
+	if err == nil {
+		err = git.Commit(ctx, w.Worktree, how.Title) // which refuses any branch but the thread's own
 	}
 	if err == nil {
 		err = git.Push(ctx, w.Worktree, remote, repo.Branch)
