@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/url"
 	"time"
@@ -93,4 +94,26 @@ func (c *Client) EditRunner(ctx context.Context, name string, edit RunnerEdit) (
 // RemoveRunner revokes a runner's credential, and moves its threads.
 func (c *Client) RemoveRunner(ctx context.Context, name string, how RunnerRemoval) (RunnerRemoved, error) {
 	return decode[RunnerRemoved](ctx, c, call{method: http.MethodDelete, path: runnerPath(name), query: params("giveUp", how.GiveUp, "to", how.To)})
+}
+
+// MaxRerunBytes bounds the JSON of a Rerun.
+const MaxRerunBytes = 512 << 20
+
+// Rerun is the body of POST /runners/{name}/rerun: all that a machine needs to gather a proof's evidence afresh.
+type Rerun struct {
+	Record  json.RawMessage   `json:"record" doc:"The sides, settings and plan of the proof"`
+	Drivers map[string][]byte `json:"drivers,omitempty"`
+	Pack    []byte            `json:"pack" doc:"A git pack of both sides"`
+	Rows    []string          `json:"rows,omitempty"`
+}
+
+// Reran is the outcome of a Rerun.
+type Reran struct {
+	Runner string `json:"runner"`
+	Proof  Proof  `json:"proof"`
+}
+
+// Rerun has a proof's evidence gathered afresh, on the runner that a name or a label stands for.
+func (c *Client) Rerun(ctx context.Context, on string, rerun Rerun) (Reran, error) {
+	return post[Reran](ctx, c, runnerPath(on)+"/rerun", rerun)
 }

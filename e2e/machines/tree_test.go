@@ -80,6 +80,7 @@ func TestATreeOfTasksSurvivesPartitionsAndKills(t *testing.T) {
 	r.Await(onB, "it is unreachable", func(t api.Thread) bool { return t.Unreachable })
 	rig.Contains(t, r.Do("show", onB), "unreachable")
 	r.Fails(1, []string{"diff", onB}, "the runner b is unreachable")
+	r.Fails(1, []string{"archive", onB}, "the runner b is unreachable")
 
 	// The other two have continued, and wait to hand their work to a.
 	r.Said(onC, "Waiting for the machine")

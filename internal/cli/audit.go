@@ -47,6 +47,7 @@ It exits with 0 (sufficient), 1 (refuted), 3 (incomplete, or stale), 4 (tampered
 	flags.StringVar((*string)(&o.Level), "level", "", "the least `LEVEL` that suffices")
 	flags.IntVar(&o.Jobs, "jobs", 0, "how many commands a rerun runs at once")
 	flags.BoolVar(&o.Lend, "lend", false, "let live rows borrow what they name (a person only)")
+	on := flags.String("on", "", "make the rerun on this `RUNNER`: a name or a label")
 	trust := flags.Bool("trust", false, "rerun someone else's bundle without asking (a person only)")
 	reviewer := flags.String("agent", "", "have the agent `NAME` review it, read-only; that can only lower the verdict")
 	pull := flags.Int("pr", 0, "in place of BUNDLE, audit the proof of pull request `N`")
@@ -60,6 +61,16 @@ It exits with 0 (sufficient), 1 (refuted), 3 (incomplete, or stale), 4 (tampered
 		o.Bundle, o.Rerun = strings.Join(args, ""), flags.Changed("rerun")
 		if slices.Contains(o.Rows, allRows) {
 			o.Rows = nil
+		}
+		if *on != "" {
+			if !o.Rerun || o.Lend {
+				return usagef("--on says where a rerun is made, so it needs --rerun; and nothing is lent to another machine, so it cannot go with --lend")
+			}
+			hub, err := a.connect(ctx)
+			if err != nil {
+				return err
+			}
+			o.Elsewhere = func(ctx context.Context, rerun api.Rerun) (api.Reran, error) { return hub.Rerun(ctx, *on, rerun) }
 		}
 		o.Confirm = func(preview proof.Preview) bool {
 			printPreview(a.err, preview)

@@ -78,8 +78,9 @@ func (a *app) join(ctx context.Context, link string) (*home.Membership, error) {
 	if err := refusePlain(u); err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(a.home.Database()); err == nil || a.home.Holder(home.Hub).PID != 0 {
-		return nil, fmt.Errorf("%s has a hub of its own; join with another home, as in `DROVER_HOME=~/.drover-runner drover runner join LINK`", a.home)
+	if a.home.Holder(home.Hub).PID != 0 || a.home.Holder(home.Runner).PID != 0 {
+		return nil, fmt.Errorf("%s has a hub of its own running, and cannot have one while it is joined. Run `drover down` first, "+
+			"or keep both: `DROVER_HOME=~/.drover-runner drover runner join LINK`", a.home)
 	}
 	joined := home.Membership{Hub: address, Token: rand.Text()}
 	host, _ := os.Hostname() // without one the hub makes a name up

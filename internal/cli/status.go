@@ -46,7 +46,11 @@ func (a *app) status(ctx context.Context) error {
 			}
 			return green(fmt.Sprint("pid ", pid))
 		}
-		a.out.table("", [][]styled{{dim("Hub"), process(status.HubPID), plain(status.URL)}, {dim("Runner"), process(status.RunnerPID)}})
+		first := []styled{dim("Hub"), process(status.HubPID), plain(status.URL)}
+		if joined, _ := a.home.Membership(); joined != nil && hub == nil {
+			first = []styled{dim("Joined"), plain(joined.Hub + " as " + joined.Name)}
+		}
+		a.out.table("", [][]styled{first, {dim("Runner"), process(status.RunnerPID)}})
 		if status.Version != "" && status.Version != api.Version() {
 			a.out.printf("%s The hub is %s and this command is %s; `drover restart` updates it\n", yellow("!"), status.Version, api.Version())
 		}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/hub/core"
@@ -251,11 +252,17 @@ func (h *Hub) RetireLocal(ctx context.Context) (bool, error) {
 	if len(h.outbox.of("")) > 0 {
 		return false, nil
 	}
+	changed := h.runner("").next()
 	// One that retires may be gone before it has answered.
 	if retiring, err := Ask[bool](ctx, h, link.Read{Retire: true}); !retiring && !api.HasStatus(err, http.StatusServiceUnavailable) {
 		return false, err
 	}
-	going, cancel := context.WithTimeout(ctx, localPatience)
-	defer cancel()
-	return h.AwaitRunner(going, "", false) == nil, nil
+	select {
+	case <-changed:
+		return true, nil
+	case <-time.After(localPatience):
+		return false, nil
+	case <-ctx.Done():
+		return false, ctx.Err()
+	}
 }

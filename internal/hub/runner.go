@@ -137,6 +137,14 @@ func (h *Hub) reach(ctx context.Context, name string) *runner {
 	return r
 }
 
+// Reachable fails if a runner that has joined is not connected, and so may not be for days.
+func (h *Hub) Reachable(ctx context.Context, name string) error {
+	if name != "" && h.reach(ctx, name) == nil {
+		return Away(name)
+	}
+	return nil
+}
+
 // Read asks the runner that a read is for, and writes its reply.
 func (h *Hub) Read(ctx context.Context, read link.Read, w io.Writer) error {
 	err := bus.ErrAway
@@ -168,7 +176,13 @@ func (h *Hub) ResolveAgent(ctx context.Context, runner, name string) (string, er
 	return found, err
 }
 
+// NoAgent is for work that needs none, and so only a runner that answers.
+const NoAgent = "\x00"
+
 func (h *Hub) resolve(ctx context.Context, runner, agent string) (string, error) {
+	if agent == NoAgent {
+		return "", h.Read(ctx, link.Read{Runner: runner, Build: true}, io.Discard)
+	}
 	return Ask[string](ctx, h, link.Read{Runner: runner, Resolve: &link.Resolve{Agent: agent}})
 }
 
@@ -191,6 +205,13 @@ func (p *presence) state() (connected bool, since time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.connected, p.since
+}
+
+// next returns a channel that is closed at the next change.
+func (p *presence) next() <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.changed
 }
 
 func (p *presence) await(ctx context.Context, want bool) error {

@@ -28,6 +28,7 @@ type Read struct {
 	Watch      *Watch         `json:"watch,omitempty"`      // News
 	Bundle     *Bundle        `json:"bundle,omitempty"`     // the bytes
 	Cross      *Cross         `json:"cross,omitempty"`      // api.CrossCheck
+	Rerun      *api.Rerun     `json:"rerun,omitempty"`      // api.Proof
 
 	Build  bool `json:"build,omitempty"`  // which file of the program it runs
 	Idle   bool `json:"idle,omitempty"`   // nothing, once it has nothing under way
@@ -42,6 +43,7 @@ type Read struct {
 	Blob    string    `json:"blob,omitempty"`    // the bytes
 	History *History  `json:"history,omitempty"` // text
 	Tool    *ToolCall `json:"tool,omitempty"`    // ToolReply
+	Rules   string    `json:"rules,omitempty"`   // Rules, for this project
 }
 
 // To returns the runner that a read is for.
@@ -106,6 +108,12 @@ type History struct {
 	After    int    `json:"after"`
 	Until    int    `json:"until"`
 	MaxBytes int    `json:"maxBytes"`
+}
+
+// Rules are those of the hub's config, which hold on every machine.
+type Rules struct {
+	Allow []string `json:"allow,omitempty"`
+	Deny  []string `json:"deny,omitempty"`
 }
 
 // ToolCall is an MCP message from a thread's agent. A retry has the same ID.

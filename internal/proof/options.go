@@ -7,6 +7,7 @@
 package proof
 
 import (
+	"context"
 	"time"
 
 	"github.com/drover-dev/drover/api"
@@ -105,6 +106,8 @@ type AuditOptions struct {
 	// Confirm is asked before a rerun of a bundle that no known key signed, or one with an untrusted project file. If it
 	// is nil, the answer is no.
 	Confirm func(Preview) bool
+	// Elsewhere, if set, has the rerun made by another machine, which calls Rerun.
+	Elsewhere func(context.Context, api.Rerun) (api.Reran, error)
 	// Lend is as in Options.
 	Lend bool
 }

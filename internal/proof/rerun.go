@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/drover-dev/drover/api"
-	"github.com/drover-dev/drover/internal/proof/execute"
 	"github.com/drover-dev/drover/internal/proof/judge"
 )
 
@@ -22,14 +21,11 @@ func (a *auditor) rerun(ctx context.Context, d *draft) error {
 	if p := d.preview(); (!a.known || p.Untrusted) && (a.asked.Confirm == nil || !a.asked.Confirm(p)) {
 		return CallError{errors.New("a rerun would run commands that you have not trusted; read them, then give --trust")}
 	}
-	job := d.job(a.asked.Lend)
-	if len(only) > 0 {
-		job.Rows = only
-	}
-	if err := execute.Gather(ctx, job); err != nil {
+	again, where, err := a.gatherAgain(ctx, d)
+	if err != nil {
 		return err
 	}
-	again, name, agreed := judge.Judge(d.Evidence), "rerun", true
+	name, agreed := "rerun", true
 	if len(only) > 0 {
 		name = "partial rerun"
 	}
@@ -57,8 +53,8 @@ func (a *auditor) rerun(ctx context.Context, d *draft) error {
 		if len(only) == 0 && again.Line != recorded.Line {
 			a.Notes = append(a.Notes, "The rerun's own verdict is "+again.Line+".")
 		}
-		a.pass(name, "%s ran again from fresh worktrees, with the same result.", judge.Plural(len(rows), "row"))
-		lower(&a.Proof, a.Verdict, "confirmed by a "+name)
+		a.pass(name, "%s ran again from fresh worktrees%s, with the same result.", judge.Plural(len(rows), "row"), where)
+		lower(&a.Proof, a.Verdict, "confirmed by a "+name+where)
 	}
 	return nil
 }

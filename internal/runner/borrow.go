@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -33,12 +32,8 @@ func (f fileReply) Reset() {
 }
 
 // carry asks the other runner of a loan, and decodes its answer.
-func carry[T any](ctx context.Context, r *runner, ask link.Carry) (reply T, err error) {
-	var raw bytes.Buffer
-	if err = r.askHub(ctx, link.Read{Carry: &ask}, &raw); err == nil {
-		err = json.Unmarshal(raw.Bytes(), &reply)
-	}
-	return reply, err
+func carry[T any](ctx context.Context, r *runner, ask link.Carry) (T, error) {
+	return askFor[T](ctx, r, link.Read{Carry: &ask})
 }
 
 // patiently does work again for as long as it fails because the other runner is unreachable.

@@ -26,6 +26,9 @@ func (t *thread) operate(ctx context.Context, op *link.Operation) {
 	case api.OperationPublish:
 		err = t.operateIn(op, func() (err error) { done.PullRequest, err = t.publish(op); return err })
 	case api.OperationProve:
+		if file, err := loadProject(op.Workspace); err == nil {
+			t.r.trusted(op.Workspace, t.id, file) // so that a copy learns of it before the proof looks
+		}
 		err = t.prove(ctx, op, done)
 	case api.OperationArchive:
 		err = t.archive(op)

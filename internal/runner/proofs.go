@@ -22,9 +22,12 @@ import (
 // proofs is the folder of the thread's bundles.
 func (t *thread) proofs() string { return t.r.home.Path("proofs", t.id) }
 
+func (r *runner) machine() proof.Machine {
+	return proof.Machine{Home: r.home, Keeper: r.keeper, Environ: r.agents.environ(nil)}
+}
+
 func (r *runner) proofOptions(ctx context.Context, w api.Workspace, outset link.Outset, tree string) proof.Options {
-	machine := proof.Machine{Home: r.home, Keeper: r.keeper, Environ: r.agents.environ(nil)}
-	return proof.Options{Machine: machine, Dir: w.Cwd, Base: proofBase(ctx, w, outset), Head: tree}
+	return proof.Options{Machine: r.machine(), Dir: w.Cwd, Base: proofBase(ctx, w, outset), Head: tree}
 }
 
 // asTree makes a base the before side as it stands, wherever HEAD is.

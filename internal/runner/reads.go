@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,6 +14,7 @@ import (
 	"github.com/drover-dev/drover/internal/git"
 	"github.com/drover-dev/drover/internal/link"
 	"github.com/drover-dev/drover/internal/link/bus"
+	"github.com/drover-dev/drover/internal/proof"
 )
 
 // serve answers the hub's reads.
@@ -47,6 +49,10 @@ func (r *runner) serve(ctx context.Context, read link.Read, w io.Writer) (err er
 		reply, err = r.news(ctx, read.Watch)
 	case read.Cross != nil:
 		reply, err = r.cross(ctx, read.Cross)
+	case read.Rerun != nil:
+		reply, err = inTurn(ctx, r, func() (api.Proof, error) {
+			return proof.Rerun(ctx, r.machine(), *read.Rerun)
+		})
 	case read.Resolve != nil:
 		found, failed := r.agents.find(ctx, read.Resolve.Agent)
 		reply, err = found.Name, cmp.Or(failed, checkPlace(ctx, read.Resolve.Cwd, read.Resolve.Base))
@@ -89,4 +95,13 @@ func (r *runner) askHub(ctx context.Context, read link.Read, reply rewindable) e
 			return err
 		}
 	}
+}
+
+// askFor is askHub for a reply in JSON.
+func askFor[T any](ctx context.Context, r *runner, read link.Read) (reply T, err error) {
+	var raw bytes.Buffer
+	if err = r.askHub(ctx, read, &raw); err == nil {
+		err = json.Unmarshal(raw.Bytes(), &reply)
+	}
+	return reply, err
 }

@@ -35,7 +35,22 @@ func (t *thread) policy(workspace api.Workspace, mode api.Mode) rules.Policy {
 		Readable: []string{t.attachments(), t.proofs()}, Home: string(t.r.home),
 	}
 	policy.Allow, policy.Deny = t.r.settings().Rules(workspace.Project)
+	if more := t.hubRules.Load(); more != nil {
+		policy.Allow, policy.Deny = append(policy.Allow, more.Allow...), append(policy.Deny, more.Deny...)
+	}
 	return policy
+}
+
+// fetchRules gets the rules of a hub on another machine. They are kept, so that work goes on while it is away.
+func (t *thread) fetchRules(ctx context.Context, project string) error {
+	if t.r.joined == nil {
+		return nil
+	}
+	rules, err := askFor[link.Rules](ctx, t.r, link.Read{Rules: project})
+	if err == nil {
+		t.hubRules.Store(&rules)
+	}
+	return err
 }
 
 // ask opens a request of Drover's own, and waits for the answer. If none can come, it returns an empty one.

@@ -28,6 +28,8 @@ type thread struct {
 	weight atomic.Int32
 	// proving counts its proofs that have not been wound up.
 	proving atomic.Int32
+	// hubRules are those of a hub on another machine, as of the last run or operation.
+	hubRules atomic.Pointer[link.Rules]
 
 	// The runner's lock covers these.
 	queue       []func()

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -114,11 +113,7 @@ func (t *thread) callTool(ctx context.Context, header map[string]string, body []
 			defer t.waitForChild(ctx)()
 		}
 	}
-	var raw bytes.Buffer
-	if err = t.r.askHub(ctx, link.Read{Tool: &link.ToolCall{Thread: t.id, ID: rand.Text(), Header: header, Body: body}}, &raw); err == nil {
-		err = json.Unmarshal(raw.Bytes(), &reply)
-	}
-	return reply, err
+	return askFor[link.ToolReply](ctx, t.r, link.Read{Tool: &link.ToolCall{Thread: t.id, ID: rand.Text(), Header: header, Body: body}})
 }
 
 // waitForChild frees the thread's slot. The function that it returns waits for one again.

@@ -65,7 +65,7 @@ func (t *thread) findWorkspace(ctx context.Context, known api.Workspace, prepare
 	if w.Port = t.r.ports.claim(cmp.Or(w.Worktree, w.Cwd), w.Port); w != known || prepare != nil {
 		t.emit(link.Fact{Workspace: new(w)})
 	}
-	return w, nil
+	return w, t.fetchRules(ctx, w.Project)
 }
 
 // whole reports whether a worktree is ready for work. A crash can leave one half restored, or half made again.

@@ -60,7 +60,7 @@ func (s *step) sendOperation(t *Thread) {
 	t.Op.Sent, t.Epoch = true, s.epoch(t)
 	op := t.Op.Operation
 	op.Workspace, op.Tree = t.Settings.Workspace, t.Tree
-	if op.Kind == api.OperationPrepare {
+	if op.Kind == api.OperationPrepare || t.Moved {
 		op.Prepare = t.prepare(t.Settings)
 	}
 	s.order(t, link.Order{Operation: &op})

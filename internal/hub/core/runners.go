@@ -70,10 +70,9 @@ func (c Move) apply(s *step, t *Thread) error {
 	for _, unchecked := range slices.Clone(t.Unchecked) {
 		s.checkpoint(t, api.Checkpoint{RunID: unchecked.ID}) // nothing of it is in the files
 	}
-	if t.Op != nil {
-		if t.Op.Owed {
-			t.Proved = 0
-		}
+	if t.Op != nil && t.Op.Owed && !t.Held {
+		t.Op.Sent = false
+	} else if t.Op != nil {
 		s.operated(t, link.Operated{Operation: api.Operation{ID: t.Op.ID, Kind: t.Op.Kind, Error: "its runner was given up"}})
 	}
 	if t.Duty != nil {
@@ -97,7 +96,7 @@ func (c Move) apply(s *step, t *Thread) error {
 		ID: deriveID(t.ID, "move", t.Items), Kind: api.ItemNotice,
 		Text: "The runner " + c.From + " was removed, so the thread goes on at " + cmp.Or(c.To, api.LocalRunner) + ", with the files that had come back.",
 	})
-	if t.Live() && !t.Archived { // its children need a repository to bring their work to
+	if t.Live() && !t.Archived && t.Op == nil { // its children need a repository to bring their work to
 		s.begin(t, Operation{Operation: link.Operation{ID: deriveID(t.ID, "arrive", t.Items), Kind: api.OperationPrepare}})
 	}
 	return nil

@@ -234,6 +234,9 @@ func (s *station) delegate() {
 	if w.oneIn(4) {
 		delegate.Agent, delegate.Mode = pick(w, agents), pick(w, api.Modes)
 	}
+	if len(w.runners) > 1 && w.oneIn(2) {
+		delegate.Runner = &pick(w, w.runners).name
+	}
 	s.call(s.id, delegate, pick(w, []string{"", "", delegate.TaskID}))
 }
 

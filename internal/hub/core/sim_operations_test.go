@@ -87,6 +87,9 @@ func (s *station) operate(op *link.Operation) {
 		s.gone("")
 	}
 	switch {
+	case op.Kind == api.OperationPrepare:
+		s.prepare(&link.Start{Workspace: op.Workspace, Prepare: op.Prepare})
+		t.done = append(t.done, op.ID)
 	case slices.Contains(t.done, op.ID):
 	case s.w.fault("operation fails", 8):
 		done.Error = "git refused"
@@ -105,6 +108,7 @@ func (s *station) operate(op *link.Operation) {
 // endProof ends the proof that runs beside the station's queue.
 func (s *station) endProof(stopped bool) {
 	op := s.proof
+	s.prepare(&link.Start{Workspace: op.Workspace, Prepare: op.Prepare})
 	done := &link.Operated{Operation: api.Operation{ID: op.ID, Kind: op.Kind}, Rounds: proofRounds}
 	if s.proof = nil; stopped || !op.Workspace.Git || s.w.fault("proof fails", 10) {
 		done.Error = "the proof could not run"
@@ -145,7 +149,7 @@ func (o *oracle) edited(t *truth, edit core.EditInbox) {
 	inbox := o.w.view[t.id].Inbox
 	at := slices.IndexFunc(inbox, func(m api.Message) bool { return m.ID == edit.Message })
 	if m := o.messages[edit.Message]; m != nil {
-		require(!m.taken && !m.given, "%s is edited after it has gone to the agent", m.id)
+		require(!m.taken && (!m.given || m.lost), "%s is edited after it has gone to the agent", m.id)
 	}
 	if edit.Drop {
 		require(at < 0, "%s is dropped, and still waits", edit.Message)
@@ -168,13 +172,13 @@ func (o *oracle) edited(t *truth, edit core.EditInbox) {
 }
 
 func (o *oracle) operationOrdered(t *truth, op *link.Operation) {
-	require(t.op == op.ID || t.op == "" && op.Kind == api.OperationProve, "%s is ordered for %s, whose open operation is %q", op.ID, t.id, t.op)
+	require(t.op == op.ID || t.op == "" && (op.Kind == api.OperationProve || op.Kind == api.OperationPrepare), "%s is ordered for %s, whose open operation is %q", op.ID, t.id, t.op)
 	t.op, t.ordered = op.ID, true
 }
 
 func (o *oracle) operationEnded(t *truth, op api.Operation) {
 	o.endOnce(op.ID)
-	dropped := op.Error == "the proof was stopped" && (t.op == op.ID || t.op == "") // before any runner had it
+	dropped := (op.Error == "the proof was stopped" || op.Error == "its runner was given up") && (t.op == op.ID || t.op == "") // before any runner had it
 	require(t.op == op.ID && t.ordered || dropped, "%s of %s ends, and the open one is %q", op.ID, t.id, t.op)
 	if t.op = ""; op.Kind == api.OperationProve {
 		t.unproven = false

@@ -14,7 +14,6 @@ import (
 // the core's state what is true.
 type oracle struct {
 	w       *world
-	epoch   int64
 	order   []string // the threads, oldest first
 	threads map[string]*truth
 	// messages holds each by its id. A task's result has the id of the task.
@@ -27,6 +26,7 @@ type oracle struct {
 type truth struct {
 	id       string
 	parent   *truth
+	runner   *runner
 	messages []*message // in the order that they were accepted
 	run      string     // the open one, by the events
 	held     bool
@@ -57,6 +57,8 @@ type message struct {
 	result bool
 	// taken is set once it is in an order to start, given once an agent has it, and confirmed once the hub can know so.
 	taken, given, confirmed bool
+	// lost means that the runner died after giving it, and the hub may never hear so.
+	lost bool
 	// excused means that it need not start a run: a person stopped it, or was told that it failed.
 	excused bool
 }
@@ -107,9 +109,16 @@ func (o *oracle) decided(thread string, in core.Input, events []core.Event, orde
 func (o *oracle) input(t *truth, in core.Input) {
 	switch in := in.(type) {
 	case core.Create:
-		o.accept(o.add(&truth{id: in.ID}), in.Text, api.OriginUser)
+		o.accept(o.add(&truth{id: in.ID, runner: o.w.runnerOf(in.Runner)}), in.Text, api.OriginUser)
 	case core.Delegate:
-		o.accept(o.add(&truth{id: in.ChildID, parent: t, task: in.TaskID, isolated: in.Isolated}), in.Text, api.OriginTask)
+		child := &truth{id: in.ChildID, parent: t, task: in.TaskID, isolated: in.Isolated, runner: t.runner}
+		if in.Runner != nil {
+			child.runner, child.isolated = o.w.runnerOf(*in.Runner), true
+		}
+		require(!child.runner.givenUp, "a task goes to a runner that has been given up")
+		o.accept(o.add(child), in.Text, api.OriginTask)
+	case core.Move:
+		o.moved(t, in)
 	case core.Send:
 		if t.held = false; in.Agent != "" {
 			t.switched = true
@@ -131,7 +140,7 @@ func (o *oracle) input(t *truth, in core.Input) {
 		if t.task == in.TaskID {
 			o.stop(t)
 		}
-	case *core.Fact:
+	case core.Report:
 		switch {
 		case in.Launched != nil:
 			t.dirty = o.w.view[t.id].Settings.Worktree != ""
@@ -196,7 +205,8 @@ func (o *oracle) event(t *truth, event core.Event, cause core.Input) {
 		}
 		o.endOnce(data.ID)
 		t.unproven = data.Status == api.RunCompleted
-		if t.run = ""; cause == (core.RunnerUp{}) && data.Status == api.RunFailed {
+		t.run = ""
+		if _, recovery := cause.(core.RunnerUp); recovery && data.Status == api.RunFailed {
 			require(t.deaths > 1, "the runner's first death fails %s", t.id)
 			t.broken = true
 			t.excuseTaken()
@@ -209,7 +219,7 @@ func (o *oracle) event(t *truth, event core.Event, cause core.Input) {
 			o.endOnce(data.ID)
 		}
 	case api.Standing:
-		if data.Status.Settled() {
+		if o.checkReach(t, data); data.Status.Settled() {
 			require(t.archived == (data.Status == api.ThreadArchived), "thread %s is %s, and its workspace is archived: %t", t.id, data.Status, t.archived)
 			o.settled(t)
 		}
@@ -222,7 +232,7 @@ func (o *oracle) event(t *truth, event core.Event, cause core.Input) {
 
 // settled checks the core's word that a thread has settled.
 func (o *oracle) settled(t *truth) {
-	r := &o.w.runner
+	r := t.runner
 	s := r.station(t.id)
 	require(s.busy() == "", "thread %s has settled, but %s", t.id, s.busy())
 	require(t.run == "" && t.op == "", "thread %s has settled with an open run or operation", t.id)
@@ -244,13 +254,13 @@ func (o *oracle) settled(t *truth) {
 }
 
 // connected notes that the hub has heard of a runner.
-func (o *oracle) connected(epoch int64) {
-	if epoch > o.epoch {
-		for _, t := range o.threads {
+func (o *oracle) connected(r *runner) {
+	for _, t := range o.threads {
+		if t.runner == r && r.epoch > r.heard {
 			t.deaths++
 		}
 	}
-	o.epoch = epoch
+	r.heard = r.epoch
 }
 
 func (o *oracle) taskEnded(child *truth, task api.Task) {
@@ -315,9 +325,9 @@ func (o *oracle) steered(steer *link.Steer) *message {
 
 // committed checks that the hub agrees with the runner on each thread that it has heard everything of.
 func (o *oracle) committed() {
-	r := &o.w.runner
 	for _, id := range o.order {
-		if o.w.Epoch != r.epoch || slices.ContainsFunc(r.facts, func(f report) bool { return f.Thread == id }) {
+		r := o.threads[id].runner
+		if o.w.EpochOf(r.name) != r.epoch || slices.ContainsFunc(r.facts, func(f report) bool { return f.Thread == id }) {
 			continue
 		}
 		a, seen := &agent{}, o.w.view[id]

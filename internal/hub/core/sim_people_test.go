@@ -75,6 +75,7 @@ func (w *world) create() {
 	create := core.Create{ID: w.id("root"), NewThread: api.NewThread{Cwd: pick(w, []string{repository, repository, "/plain"})}}
 	create.MessageID, create.Text = w.words()
 	create.Agent, create.Mode = agents[0], pick(w, api.Modes)
+	create.Runner = pick(w, w.present()).name
 	check(w.apply("", create))
 	w.commit()
 }

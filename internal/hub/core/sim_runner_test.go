@@ -12,11 +12,14 @@ const repository = "/repo"
 
 // runner models package runner and the link: orders and facts each keep their order, and take any time.
 type runner struct {
-	w        *world
-	epoch    int64
-	orders   []link.Order
-	facts    []report
-	stations []*station
+	w    *world
+	name string
+	// heard is the last epoch that the hub has connected to.
+	epoch, heard int64
+	givenUp      bool
+	orders       []link.Order
+	facts        []report
+	stations     []*station
 }
 
 // report is a fact on its way to the hub.
@@ -80,16 +83,23 @@ func (r *runner) die() {
 	for len(r.facts) > 0 && r.facts[len(r.facts)-1].epoch == r.epoch && !r.w.oneIn(3) {
 		r.facts = r.facts[:len(r.facts)-1]
 	}
-	r.w.log("the runner dies")
+	r.w.log("runner %q dies", r.name)
+	r.loseStations()
+	if r.epoch++; r.w.oneIn(2) {
+		r.w.disconnect(r) // otherwise the hub goes on giving orders to the dead one
+	}
+}
+
+func (r *runner) loseStations() {
 	for _, s := range r.stations {
+		for _, m := range s.truth.messages {
+			m.lost = m.given && !m.confirmed
+		}
 		if s.busy() != "" {
 			s.truth.cut = "its runner died"
 		}
 	}
-	r.epoch, r.stations = r.epoch+1, nil
-	if r.w.oneIn(2) {
-		r.w.Epoch = 0 // otherwise the hub goes on giving orders to the dead one
-	}
+	r.stations = nil
 }
 
 func (r *runner) take() {

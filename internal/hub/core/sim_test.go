@@ -15,8 +15,8 @@ import (
 	"github.com/drover-dev/drover/internal/link"
 )
 
-// The simulation puts the core between people (sim_people_test.go) and a model of the runner and its agents
-// (sim_runner_test.go, sim_agent_test.go). Each offers the moves that it could make now, and the seed picks one. The
+// The simulation puts the core between people (sim_people_test.go) and a model of one to three runners and their agents
+// (sim_runner_test.go, sim_machines_test.go, sim_agent_test.go). Each offers the moves that it could make now, and the seed picks one. The
 // oracle (sim_oracle_test.go) judges the core by what the model really did.
 //
 // To add a feature: offer its command in people, obey its order in station.work, and give the oracle its rule.
@@ -96,9 +96,9 @@ func caught(f func()) (fault string) {
 
 type world struct {
 	*rig
-	rand   *rand.Rand
-	runner runner
-	oracle oracle
+	rand    *rand.Rand
+	runners []*runner
+	oracle  oracle
 	// calls are the commands on their way to the hub, which keep no order among themselves or with facts.
 	calls []call
 	// calm means that nothing new begins and nothing breaks, so everything must come to rest.
@@ -125,8 +125,8 @@ type move struct {
 
 func newWorld(seed int, open func(view) disk) *world {
 	w := &world{rig: newRig(open), rand: rand.New(rand.NewPCG(uint64(seed), 0)), weather: map[string]int{}}
-	w.runner = runner{w: w, epoch: 1}
-	w.oracle = oracle{w: w, epoch: 1, threads: map[string]*truth{}, messages: map[string]*message{}, ended: map[string]bool{}}
+	w.addRunners(1 + seed%3)
+	w.oracle = oracle{w: w, threads: map[string]*truth{}, messages: map[string]*message{}, ended: map[string]bool{}}
 	return w
 }
 
@@ -158,7 +158,11 @@ func (w *world) step() bool {
 	w.moves = w.moves[:0]
 	w.hubMoves()
 	w.peopleMoves()
-	w.runner.moves()
+	for _, r := range w.present() {
+		w.linkMoves(r)
+		r.moves()
+	}
+	w.moveMoves()
 	total := 0
 	for _, m := range w.moves {
 		total += m.weight
@@ -216,25 +220,15 @@ func (w *world) log(format string, args ...any) {
 }
 
 func (w *world) hubMoves() {
-	r := &w.runner
-	if len(r.facts)+len(w.calls) > 0 {
+	if len(w.talking())+len(w.calls) > 0 {
 		w.will("commit", 100, w.batch)
 	}
-	// The hub hears of a runner only after all the facts of earlier ones.
-	if w.Epoch != r.epoch && (len(r.facts) == 0 || r.facts[0].epoch == r.epoch) {
-		w.will("connect", 50, func() {
-			w.Epoch = r.epoch
-			w.oracle.connected(r.epoch)
-			for _, root := range w.roots() {
-				check(w.apply(root, core.RunnerUp{}))
-			}
-			w.commit()
-		})
-	}
-	w.may("disconnect", 2, func() { w.Epoch = 0 })
 	w.may("hub crash", 2, func() {
 		w.log("the hub crashes")
 		w.crash()
+		for _, r := range w.present() {
+			w.disconnect(r)
+		}
 	})
 	w.may("time", 3, w.passTime)
 	for _, tree := range w.trees {
@@ -254,11 +248,20 @@ func (w *world) passTime() {
 	}
 }
 
+// talking returns a runner for each fact that waits.
+func (w *world) talking() (runners []*runner) {
+	for _, r := range w.runners {
+		for range r.facts {
+			runners = append(runners, r)
+		}
+	}
+	return runners
+}
+
 // batch commits some of what waits for the writer.
 func (w *world) batch() {
-	r := &w.runner
-	for n := 1 + w.rand.IntN(4); n > 0 && len(r.facts)+len(w.calls) > 0; n-- {
-		if i := w.rand.IntN(len(r.facts) + len(w.calls)); i < len(w.calls) {
+	for n := 1 + w.rand.IntN(4); n > 0 && len(w.talking())+len(w.calls) > 0; n-- {
+		if i := w.rand.IntN(len(w.talking()) + len(w.calls)); i < len(w.calls) {
 			c := w.calls[i]
 			w.calls = append(w.calls[:i], w.calls[i+1:]...)
 			if err := w.apply(c.thread, c.input); c.reply != nil {
@@ -266,6 +269,7 @@ func (w *world) batch() {
 			}
 			continue
 		}
+		r := pick(w, w.talking())
 		next := r.facts[0]
 		r.facts = r.facts[1:]
 		for _, m := range next.confirms {
@@ -275,7 +279,7 @@ func (w *world) batch() {
 			next.Fact = w.tamper(next.Fact)
 		}
 		if !w.oracle.threads[next.Thread].deleted {
-			check(w.apply(next.Thread, (*core.Fact)(&next.Fact)))
+			check(w.apply(next.Thread, core.Report{Runner: r.name, Fact: (*core.Fact)(&next.Fact)}))
 		}
 	}
 	w.commit()
@@ -293,7 +297,9 @@ func (w *world) apply(thread string, in core.Input) error {
 	}
 	if err == nil {
 		w.oracle.decided(thread, in, events, orders)
-		w.runner.orders = append(w.runner.orders, orders...)
+		for _, order := range orders {
+			w.oracle.route(order)
+		}
 	}
 	return err
 }

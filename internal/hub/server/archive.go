@@ -60,13 +60,16 @@ func (s *server) settle(ctx context.Context, id string) (*core.Thread, error) {
 	if err != nil || !t.Live() {
 		return t, err
 	}
+	if err := s.hub.Reachable(ctx, t.Settings.Runner); err != nil {
+		return nil, err
+	}
 	if t.Op == nil || t.Op.Kind == api.OperationProve {
 		if _, err := s.hub.Do(ctx, hub.Command{Thread: id, Input: core.Stop{}}); err != nil {
 			return nil, err
 		}
 	}
 	// A message that releases the thread meanwhile wins, and the archive is then refused.
-	return s.hub.AwaitState(ctx, id, func(t *core.Thread) bool { return !t.Live() || !t.Held && t.Op == nil })
+	return s.hub.AwaitState(ctx, id, func(t *core.Thread) bool { return !t.Live() || !t.Held && t.Op == nil || t.Standing.Unreachable })
 }
 
 func (s *server) unarchive(ctx context.Context, in *Named) (api.Thread, error) {

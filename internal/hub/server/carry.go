@@ -104,3 +104,12 @@ func (s *server) arrived(ctx context.Context, t *core.Thread) (*core.Thread, err
 	}
 	return s.hub.AwaitState(ctx, t.ID, func(t *core.Thread) bool { return !t.Moved || t.Op == nil })
 }
+
+// arrive is arrived for a caller that needs no state.
+func (s *server) arrive(ctx context.Context, id string) error {
+	t, err := s.hub.Store.State(id)
+	if err == nil {
+		_, err = s.arrived(ctx, t)
+	}
+	return err
+}

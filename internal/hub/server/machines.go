@@ -11,7 +11,10 @@ import (
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/config"
+	"github.com/drover-dev/drover/internal/hub"
 	"github.com/drover-dev/drover/internal/hub/access"
+	"github.com/drover-dev/drover/internal/hub/roster"
+	"github.com/drover-dev/drover/internal/link"
 )
 
 func (s *server) machineRoutes(r huma.API) {
@@ -19,6 +22,7 @@ func (s *server) machineRoutes(r huma.API) {
 	route(r, "POST /runners/invites", "inviteRunner", "Make a link that lets one machine join", s.invite)
 	route(r, "PATCH /runners/{name}", "editRunner", "Drain a runner, or change its labels", s.editRunner)
 	route(r, "DELETE /runners/{name}", "removeRunner", "Revoke a runner's credential, and move its threads to others", s.removeRunner)
+	stream[api.Reran](r, "POST /runners/{name}/rerun", "rerun", "Gather a proof's evidence afresh on a runner; `drover audit --on` makes the body", "application/json", s.rerun)
 	stream[string](r, "GET /metrics", "metrics", "Read the hub's metrics, for Prometheus", "text/plain; version=0.0.4; charset=utf-8", s.metrics)
 }
 
@@ -50,8 +54,8 @@ func (s *server) join(r *http.Request) (api.Runner, error) {
 	return runner, api.Errorf(http.StatusUnauthorized, "this invite has been used or has expired, or the hub was restarted; get a new one from `drover runner invite`")
 }
 
-// link takes the runners' sockets.
-func (s *server) link(w http.ResponseWriter, r *http.Request) {
+// connectRunner takes the runners' sockets.
+func (s *server) connectRunner(w http.ResponseWriter, r *http.Request) {
 	if !s.hub.Switch.Knows(r) && s.failures.TooMany(r) {
 		http.Error(w, "too many wrong tokens have come from this address", http.StatusTooManyRequests)
 		return
@@ -90,4 +94,24 @@ type removeRunnerInput struct {
 func (s *server) removeRunner(ctx context.Context, in *removeRunnerInput) (api.RunnerRemoved, error) {
 	in.To = cmp.Or(in.To, api.AnyRunner)
 	return s.hub.Remove(ctx, in.Name, in.RunnerRemoval)
+}
+
+func (s *server) rerun(w http.ResponseWriter, r *http.Request, in *NamedRunner) error {
+	runner, _, err := s.hub.Place(r.Context(), api.NewID(), in.Name, hub.NoAgent)
+	if err != nil {
+		return err
+	}
+	body, err := readBody(r, api.MaxRerunBytes, "the files of a rerun; run `drover audit` on that machine")
+	if err != nil {
+		return err
+	}
+	var rerun api.Rerun
+	if err := json.Unmarshal(body, &rerun); err != nil {
+		return api.Errorf(http.StatusBadRequest, "the body is no Rerun: %v", err)
+	}
+	proof, err := hub.Ask[api.Proof](r.Context(), s.hub, link.Read{Runner: runner, Rerun: &rerun})
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(api.Reran{Runner: roster.Shown(runner), Proof: proof})
 }

@@ -12,7 +12,14 @@ import (
 
 // begin starts an operation on the thread that a prefix names. Build is given the ids of both.
 func (s *server) begin(ctx context.Context, key hub.Key, prefix string, build func(thread, id string) (core.Input, error)) (api.Receipt, error) {
-	return s.command(ctx, key, prefix, func(command *hub.Command) (err error) {
+	return s.command(ctx, key, prefix, func(command *hub.Command) error {
+		t, err := s.hub.Store.State(command.Thread)
+		if err == nil {
+			err = s.hub.Reachable(ctx, t.Settings.Runner)
+		}
+		if err != nil {
+			return err
+		}
 		command.Receipt.OperationID = api.NewID()
 		command.Input, err = build(command.Thread, command.Receipt.OperationID)
 		return err
@@ -30,11 +37,7 @@ func (s *server) operate(ctx context.Context, key hub.Key, prefix string, build 
 
 func (s *server) merge(ctx context.Context, in *namedBody[*api.Merge]) (api.Merged, error) {
 	done, err := s.operate(ctx, in.key("merge", in.ID, in.Body), in.ID, func(thread, id string) (core.Input, error) {
-		t, err := s.hub.Store.State(thread)
-		if err == nil {
-			_, err = s.arrived(ctx, t)
-		}
-		return core.Merge{ID: id, Merge: *cmp.Or(in.Body, &api.Merge{})}, err
+		return core.Merge{ID: id, Merge: *cmp.Or(in.Body, &api.Merge{})}, s.arrive(ctx, thread)
 	})
 	return *cmp.Or(done.Merged, &api.Merged{}), err
 }

@@ -16,7 +16,7 @@ import (
 func (s *server) prove(ctx context.Context, in *namedBody[*api.Prove]) (api.Receipt, error) {
 	return s.begin(ctx, in.key("prove", in.ID, in.Body), in.ID, func(thread, id string) (core.Input, error) {
 		prove := *cmp.Or(in.Body, &api.Prove{})
-		return core.Prove{ID: id, Prove: prove, ByAgent: prove.Caller == thread}, nil
+		return core.Prove{ID: id, Prove: prove, ByAgent: prove.Caller == thread}, s.arrive(ctx, thread)
 	})
 }
 

@@ -123,6 +123,11 @@ func (s *server) serveRunner(ctx context.Context, runner string, read link.Read,
 			return asError(err)
 		}
 		return s.carry(ctx, runner, *read.Carry, w)
+	case read.Rules != "":
+		settings, _ := s.config.Get() // the last good one serves
+		var rules link.Rules
+		rules.Allow, rules.Deny = settings.Rules(read.Rules)
+		return json.NewEncoder(w).Encode(rules)
 	case read.Blob != "":
 		if needed, err := s.hub.Store.Needs(runner, read.Blob); !needed {
 			return cmp.Or(err, notYours("that blob"))

@@ -127,7 +127,7 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, announce f
 		return err
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc(bus.Path, s.link)
+	mux.HandleFunc(bus.Path, s.connectRunner)
 	mux.Handle(api.JoinPath, plain(s.join))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc(access.LinkPath, s.signIn)
