@@ -43,6 +43,6 @@ export default defineConfig({
   },
   projects: [
     { name: "desktop", use: desktop },
-    { name: "phone", use: phone },
+    { name: "phone", use: phone, grepInvert: /@desktop/ },
   ],
 });

@@ -81,7 +81,7 @@ test("a subagent, a task and a job are watched live", async ({ page, hub, phone 
   await expect(work).toBeHidden();
 });
 
-test("a command of the real Codex shows its output while it runs", async ({ page, hub }) => {
+test("a command of the real Codex shows its output while it runs @desktop", async ({ page, hub }) => {
   hub.configure({ agents: { ...hub.agents(), codex: hub.codex() } });
   try {
     const { id, cwd } = await hub.thread({ agent: "codex", mode: "full", here: true });

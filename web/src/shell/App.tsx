@@ -53,8 +53,10 @@ function Commands() {
   const canWrite = useCanWrite();
   useKeybindings();
   useEffect(() => {
-    // Once the first page is drawn, so that neither waits for its code when it is asked for.
-    setTimeout(() => loadMenu().then(Palette.preload, console.warn), 1000);
+    // At the first sign of a hand: early enough that neither waits for its code, and never ahead of the first page.
+    for (const type of ["pointermove", "pointerdown", "keydown"]) {
+      addEventListener(type, () => loadMenu().then(Palette.preload, console.warn), { once: true });
+    }
   }, []);
 
   function step(by: number) {
