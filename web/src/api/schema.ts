@@ -311,6 +311,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/metrics": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the hub's metrics, for Prometheus */
+        get: operations["metrics"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/notices/test": {
         parameters: {
             query?: never;
@@ -426,6 +443,75 @@ export interface paths {
         put?: never;
         /** Answer a request */
         post: operations["answer"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runners": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the machines that threads can work on */
+        get: operations["listRunners"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runners/invites": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Make a link that lets one machine join */
+        post: operations["inviteRunner"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runners/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Revoke a runner's credential, and move its threads to others */
+        delete: operations["removeRunner"];
+        options?: never;
+        head?: never;
+        /** Drain a runner, or change its labels */
+        patch: operations["editRunner"];
+        trace?: never;
+    };
+    "/runners/{name}/rerun": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Gather a proof's evidence afresh on a runner; `drover audit --on` makes the body */
+        post: operations["rerun"];
         delete?: never;
         options?: never;
         head?: never;
@@ -1184,6 +1270,16 @@ export interface components {
             /** Format: int64 */
             size: number;
         };
+        BranchMove: {
+            /** @description Absent for a detached HEAD */
+            branch?: string;
+            /** @description A commit */
+            from: string;
+            /** @description A git blob with the details */
+            state: string;
+            /** @description A commit */
+            to: string;
+        };
         Budget: {
             /** Format: double */
             costUsd?: number;
@@ -1476,6 +1572,13 @@ export interface components {
             place?: number;
             text?: string;
         };
+        Invite: {
+            /** Format: date-time */
+            expiresAt: string;
+            /** @description The address works only on the hub's machine */
+            local?: boolean;
+            url: string;
+        };
         Item: {
             action?: string;
             attachments?: components["schemas"]["Attachment"][];
@@ -1592,6 +1695,8 @@ export interface components {
             version: string;
         };
         Merge: {
+            /** @description Include the user's uncommitted changes that the thread began with */
+            carried?: boolean;
             /** @description On a conflict, ask the agent to resolve it in its own worktree */
             handOver?: boolean;
             /** @description A local branch; by default the thread's base branch */
@@ -1608,6 +1713,8 @@ export interface components {
             commit?: string;
             conflicts?: string[];
             into: string;
+            /** @description Left uncommitted, because checkpoints skip them */
+            skipped?: string[];
         };
         Message: {
             agent?: string;
@@ -1686,6 +1793,8 @@ export interface components {
         NewPullRequest: {
             /** @description By default the thread's last answer. The proof is added to it */
             body?: string;
+            /** @description Include the user's uncommitted changes that the thread began with */
+            carried?: boolean;
             /** @description By default the thread's base branch */
             into?: string;
             /** @description A git remote; by default the one that the branch would be pushed to */
@@ -1694,6 +1803,13 @@ export interface components {
             title?: string;
             /** @description Wake the thread on a failed check or a review comment */
             watch?: boolean;
+        };
+        NewRunner: {
+            labels?: string[];
+            /** @description By default the machine's host name */
+            name?: string;
+            /** @description The hub's address as that machine reaches it */
+            url?: string;
         };
         NewSchedule: {
             agent?: string;
@@ -1771,6 +1887,8 @@ export interface components {
             mode?: "plan" | "ask" | "edits" | "full";
             /** @description Empty goes back to the agent's own default */
             model?: string;
+            /** @description A runner's name or label, or any. The worktree then starts from the files as they are, unless base or branch is given */
+            on?: string;
             /** @description By option id. An empty value clears the option */
             options?: {
                 [key: string]: string;
@@ -1782,6 +1900,8 @@ export interface components {
              * @description Start from the head of this pull request
              */
             pullRequest?: number;
+            /** @description Let what .worktreeinclude lists go to other machines */
+            sendIncluded?: boolean;
             /** @description Join the open run, if there is one, instead of waiting for it */
             steer?: boolean;
             text?: string;
@@ -1862,6 +1982,25 @@ export interface components {
             home: string;
             projects: components["schemas"]["Project"][];
         };
+        Proof: {
+            acceptable?: string[];
+            /** Format: date-time */
+            at: string;
+            base: string;
+            bundle: string;
+            claim?: string;
+            digest: string;
+            head: string;
+            level: string;
+            line: string;
+            missing: string[];
+            notes?: string[];
+            rows: components["schemas"]["ProofRow"][];
+            sites: components["schemas"]["ProofSite"][];
+            tree: string;
+            /** @enum {string} */
+            verdict: "sufficient" | "incomplete" | "refuted" | "tampered";
+        };
         ProofPicture: {
             after: string;
             before: string;
@@ -1907,9 +2046,11 @@ export interface components {
             name: string;
         };
         Prove: {
-            /** @description Ids of gaps and lost tests. They stay accepted for the thread's later proofs */
+            /** @description Ids of gaps and lost tests. They stay accepted until the agent works again or the files change */
             accept?: string[];
-            /** @description A path in the workspace; by default the plan of the thread's last proof, if it had one */
+            /** @description The thread whose agent asks, if it is no person. The commands are then judged in the thread's mode, and nothing can be accepted */
+            caller?: string;
+            /** @description A path from the thread's folder, or for a person an absolute one; by default the plan of the thread's last proof, if it had one */
             plan?: string;
             strict?: boolean;
         };
@@ -1917,6 +2058,8 @@ export interface components {
             /** Format: int64 */
             number: number;
             remote: string;
+            /** @description Left out of the last push, because checkpoints skip them */
+            skipped?: string[];
             url: string;
             watched?: boolean;
         };
@@ -1994,12 +2137,16 @@ export interface components {
         RequestList: {
             requests: components["schemas"]["Request"][];
         };
+        Reran: {
+            proof: components["schemas"]["Proof"];
+            runner: string;
+        };
         Resume: {
             /** @description A new budget. An empty one removes the budget */
             budget?: components["schemas"]["Budget"];
         };
         Revert: {
-            /** @description Ambiguous paths to revert */
+            /** @description Ambiguous paths to revert; a dot stands for all */
             also?: string[];
             /** @description Conflicts to put back whole, without the edits that others made since */
             force?: string[];
@@ -2012,21 +2159,25 @@ export interface components {
              * @description Files and conversation go back to how they were after this run; 0 is before the first
              */
             to?: number;
+            /** @description Take the branch back even past commits that others made, whose changes stay as uncommitted work */
+            uncommit?: boolean;
             /** @description Take back the last revert instead */
             undo?: boolean;
         };
         RevertPlan: {
             /** @description A git tree: the files as it leaves them */
             after?: string;
-            /** @description Changed while another thread worked here too; answer with also or leave */
+            /** @description Changed during the runs, perhaps by you or another thread; answer with also or leave */
             ambiguous?: string[];
             /** @description A git tree: the files when this was planned */
             before?: string;
+            /** @description Absent if the branch and the index stay */
+            branch?: components["schemas"]["BranchMove"];
             /** @description Were changed by others in a way that cannot be merged; answer with force or leave */
             conflicts?: string[];
             delete?: string[];
             id: string;
-            /** @description Stay as they are */
+            /** @description Stay as they are. Ignored files are in no checkpoint, and most are in no list */
             left?: string[];
             /** @description Lose the runs' edits, and keep those that others made since */
             merge?: string[];
@@ -2080,6 +2231,34 @@ export interface components {
              */
             next?: number;
             runs: components["schemas"]["Run"][];
+        };
+        Runner: {
+            connected: boolean;
+            /** @description It takes no new threads, and those that it has go on */
+            draining?: boolean;
+            labels: string[];
+            name: string;
+            /** @description Its credential is revoked. It is listed until all its threads have moved */
+            removed?: boolean;
+            /**
+             * Format: int64
+             * @description How many of its threads have not settled
+             */
+            threads: number;
+        };
+        RunnerEdit: {
+            draining?: boolean;
+            labels?: string[];
+        };
+        RunnerList: {
+            runners: components["schemas"]["Runner"][];
+        };
+        RunnerRemoved: {
+            /** @description The new runner of each thread */
+            moved: {
+                [key: string]: string;
+            };
+            name: string;
         };
         Schedule: {
             agent?: string;
@@ -2324,6 +2503,8 @@ export interface components {
             context?: components["schemas"]["TokenUsage"];
             /** @description The command that continues the thread in the agent's own CLI, from cwd */
             continue?: string[];
+            /** @description The runner's copy of the project's repository, if it works in one */
+            copy?: string;
             /** Format: date-time */
             createdAt: string;
             /** @description Where the agent runs */
@@ -2338,6 +2519,8 @@ export interface components {
             /** @description The status of the newest run */
             lastRun?: string;
             limit?: components["schemas"]["Limit"];
+            /** @description The thread whose branch this is, if that branch is borrowed from another repository and goes back there */
+            loan?: string;
             /** @description Drover has merged its work, and no run has followed */
             merged?: boolean;
             /** @enum {string} */
@@ -2370,8 +2553,12 @@ export interface components {
             requests: components["schemas"]["Request"][];
             /** @description The text of the last answer */
             result: string;
+            /** @description The machine that it is on; absent for the hub's own */
+            runner?: string;
             /** @description The newest runs, oldest first */
             runs: components["schemas"]["Run"][];
+            /** @description What .worktreeinclude lists may go to other machines */
+            sendIncluded?: boolean;
             /**
              * Format: int64
              * @description Where in the log this was read
@@ -2385,6 +2572,8 @@ export interface components {
             title: string;
             /** @description What would ask is denied */
             unattended?: boolean;
+            /** @description Its runner is not connected. It may be working on, and this is the last that was heard */
+            unreachable?: boolean;
             /** @description It has settled after a run, and nobody has looked since */
             unread?: boolean;
             /** Format: date-time */
@@ -2432,6 +2621,8 @@ export interface components {
             budget?: components["schemas"]["Budget"];
             /** @description Threads with the same one compete at one task */
             contest?: string;
+            /** @description The runner's copy of the project's repository, if it works in one */
+            copy?: string;
             /** Format: date-time */
             createdAt: string;
             /** @description Where the agent runs */
@@ -2444,6 +2635,8 @@ export interface components {
             /** @description The status of the newest run */
             lastRun?: string;
             limit?: components["schemas"]["Limit"];
+            /** @description The thread whose branch this is, if that branch is borrowed from another repository and goes back there */
+            loan?: string;
             /** @description Drover has merged its work, and no run has followed */
             merged?: boolean;
             /** @enum {string} */
@@ -2472,11 +2665,17 @@ export interface components {
              * @description When it was removed. Until it is deleted for good, unarchive brings it back
              */
             removedAt?: string;
+            /** @description The machine that it is on; absent for the hub's own */
+            runner?: string;
+            /** @description What .worktreeinclude lists may go to other machines */
+            sendIncluded?: boolean;
             /** @enum {string} */
             status: "idle" | "preparing" | "running" | "waiting" | "blocked" | "limited" | "archived";
             title: string;
             /** @description What would ask is denied */
             unattended?: boolean;
+            /** @description Its runner is not connected. It may be working on, and this is the last that was heard */
+            unreachable?: boolean;
             /** @description It has settled after a run, and nobody has looked since */
             unread?: boolean;
             /** Format: date-time */
@@ -2548,6 +2747,8 @@ export interface operations {
             query?: {
                 /** @description Ask each agent again, instead of using what it said before */
                 fresh?: boolean;
+                /** @description The runner whose agents are meant */
+                runner?: string;
             };
             header?: never;
             path?: never;
@@ -3258,6 +3459,35 @@ export interface operations {
             };
         };
     };
+    metrics: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "text/plain; version=0.0.4; charset=utf-8": string;
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
     testNotices: {
         parameters: {
             query?: never;
@@ -3530,6 +3760,170 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Receipt"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    listRunners: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunnerList"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    inviteRunner: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewRunner"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Invite"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    removeRunner: {
+        parameters: {
+            query?: {
+                /** @description Remove it even though some of its threads have not settled, and continue those elsewhere */
+                giveUp?: boolean;
+                /** @description Where its threads go: a runner or a label; by default any */
+                to?: string;
+            };
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RunnerRemoved"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    editRunner: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunnerEdit"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Runner"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Error"];
+                };
+            };
+        };
+    };
+    rerun: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Reran"];
                 };
             };
             /** @description Error */
