@@ -3,7 +3,6 @@ package core
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -54,9 +53,9 @@ func (c Prove) apply(s *step, t *Thread) error {
 	}
 	switch {
 	case person || c.Plan == "" || c.Plan == t.Plan:
-	case path.IsAbs(t.Plan):
+	case strings.HasPrefix(t.Plan, "/"):
 		return api.Errorf(forbidden, "a person has chosen the plan %s for this thread; prove without naming one", t.Plan)
-	case path.IsAbs(c.Plan):
+	case strings.HasPrefix(c.Plan, "/"):
 		return api.Errorf(forbidden, "the plan must be inside the workspace, such as under .drover/proofs/")
 	}
 	// An id names whatever the plan and the tests now make of it, so consent does not outlast what the person saw.
