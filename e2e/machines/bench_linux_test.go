@@ -3,6 +3,7 @@ package machines_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -63,7 +64,7 @@ func (s *stamped) Flush() { s.ResponseWriter.(http.Flusher).Flush() }
 // BenchmarkFleet has one hub follow many runners whose scripted agents all stream. Latency is from the model's write to
 // a client of the hub's WebSocket. The model and that client are in this process, and everything shares one machine.
 func BenchmarkFleet(b *testing.B) {
-	streams := fmt.Sprintf(`{chunks: [ready, {gate: go}, {text: "%s ", repeat: %d}, {gate: never}]}`, stamp, (*window+2*settle)/(100*time.Millisecond))
+	streams := fmt.Sprintf(`{chunks: [ready, {gate: go}, {text: "%s ", repeat: %d}, {gate: never}]}`, stamp, (*window+3*settle)/(100*time.Millisecond))
 	script, err := stub.Parse("fleet", fmt.Appendf(nil, "rules:\n- {first: Lead, replies: [{tools: [%s]}, %s]}\n- {replies: [%[2]s]}",
 		strings.Repeat("{drover: delegate_task, args: {task: Stream}},", *agents-1), streams))
 	if err != nil {
@@ -79,70 +80,84 @@ func BenchmarkFleet(b *testing.B) {
 	r := rig.New(b, edits)
 	hub, scripted := r.API(), testkit.Scripted(b, web.URL)
 	groups := map[string][]int{"hub": {r.Drover.Holder(home.Hub).PID}, "model+client": {os.Getpid()}}
+	var machines []*rig.Machine
 	for n := range *runners {
 		m := r.Machine(fmt.Sprint("m", n))
 		m.Add("timed", "claude", scripted)
 		m.Set("maxAgents: 100", "defaultAgent: timed")
 		m.Do("runner", "join", r.Do("runner", "invite", "--name", m.Name))
+		machines = append(machines, m)
 		groups["runners"] = append(groups["runners"], m.Drover.Holder(home.Runner).PID)
 	}
 	b.ReportMetric(megabytes(groups["hub"]), "idle-hub-MB")
 
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
-	ready, started := 0, 0
-	var latencies []time.Duration
-	var began time.Time
-	var before map[string]float64
 	read := func() map[string]float64 {
-		now := map[string]float64{"sent": float64(sent.Load())}
+		now := map[string]float64{}
 		for line := range strings.Lines(get(r, "/metrics")) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			now[name], _ = strconv.ParseFloat(value, 64)
 		}
+		now["sent"], now["at"] = float64(sent.Load()), float64(time.Now().UnixMicro())/1e6
 		for name, pids := range groups {
 			now[name] = cpuSeconds(pids)
 		}
 		return now
 	}
-	// One tree starts at a time, since only the streaming is measured.
-	lead := func() { r.RunOn(fmt.Sprint("m", started), "Lead", api.ModeFull); started++ }
-	lead()
-	for event, err := range hub.Events(ctx, api.EventQuery{}) {
-		if r.Must(err); event.Type != api.EventItemDelta {
-			continue
-		}
-		now := time.Now()
-		for word := range strings.FieldsSeq(rig.Decode[api.Delta](b, event.Data).Text) {
-			if at, err := strconv.ParseInt(word, 10, 64); err == nil && before != nil {
-				latencies = append(latencies, now.Sub(time.UnixMicro(at)))
-			} else if word == "ready" {
-				ready++
+	// The client does nothing but read, so that no pause of its own passes for latency.
+	ready, followed := make(chan struct{}, *runners**agents), make(chan struct{})
+	var measuring atomic.Bool
+	var latencies []time.Duration
+	go func() {
+		defer close(followed)
+		for event, err := range hub.Events(ctx, api.EventQuery{}) {
+			var delta api.Delta
+			if err != nil {
+				return
+			} else if event.Type != api.EventItemDelta || json.Unmarshal(event.Data, &delta) != nil {
+				continue
+			}
+			for word := range strings.FieldsSeq(delta.Text) {
+				if word == "ready" {
+					ready <- struct{}{}
+				} else if at, _ := strconv.ParseInt(word, 10, 64); measuring.Load() {
+					latencies = append(latencies, time.Since(time.UnixMicro(at)))
+				}
 			}
 		}
-		switch {
-		case began.IsZero() && ready == *runners**agents:
-			groups["agents"] = children(groups["runners"])
-			began = time.Now()
-			model.Open("go")
-		case began.IsZero() && ready == started**agents:
-			lead()
-		case began.IsZero():
-		case before == nil && now.Sub(began) > settle:
-			before, began = read(), now
-		}
-		if before != nil && now.Sub(began) > *window {
-			break
+	}()
+	for _, m := range machines {
+		r.RunOn(m.Name, "Lead", api.ModeFull)
+	}
+	for range cap(ready) {
+		select {
+		case <-ready:
+		case <-followed:
+			b.Fatal("not every agent has started")
 		}
 	}
-	after, seconds := read(), time.Since(began).Seconds()
+	groups["agents"] = children(groups["runners"])
+	model.Open("go")
+	time.Sleep(settle)
+	before, began := read(), time.Now()
+	measuring.Store(true)
+	time.Sleep(*window)
+	measuring.Store(false)
+	measured := time.Since(began).Seconds()
+	after := read()
+	seconds := after["at"] - before["at"]
+	cancel()
+	if <-followed; len(latencies) == 0 {
+		b.Fatal("no delta came through")
+	}
 	rate := func(name string) float64 { return (after[name] - before[name]) / seconds }
 	slices.Sort(latencies)
 	for _, p := range []int{50, 99} {
 		b.ReportMetric(latencies[len(latencies)*p/100].Seconds()*1000, fmt.Sprintf("p%d-ms", p))
 	}
 	b.ReportMetric(rate("sent"), "sent/s")
-	b.ReportMetric(float64(len(latencies))/seconds, "received/s")
+	b.ReportMetric(float64(len(latencies))/measured, "received/s")
 	b.ReportMetric(rate("drover_commits_total"), "commits/s")
 	b.ReportMetric(rate("drover_writer_seconds_total"), "writer-busy")
 	for name, pids := range groups {
@@ -150,6 +165,13 @@ func BenchmarkFleet(b *testing.B) {
 		b.ReportMetric(megabytes(pids), name+"-MB")
 	}
 	b.ReportMetric(0, "ns/op")
+	// To end a thousand agents with care takes minutes. They go with their runners.
+	for _, m := range machines {
+		m.Kill(home.Hub)
+		m.Kill(home.Runner)
+	}
+	r.Kill(home.Hub)
+	r.Must(os.Remove(r.Drover.Database())) // or `down` would hold each thread
 }
 
 // stat returns the fields of a process's stat from the third on.

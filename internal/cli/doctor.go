@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/config"
+	"github.com/drover-dev/drover/internal/home"
 )
 
 // check is one finding of doctor.
@@ -99,6 +100,13 @@ func (d *diagnosis) unlessSaid(message string) string {
 }
 
 func (d *diagnosis) checkHub(ctx context.Context, a *app) error {
+	if joined, _ := a.home.Membership(); joined != nil && a.remote.URL == "" {
+		if a.home.Holder(home.Runner).PID == 0 {
+			return fmt.Errorf("this home has joined %s, and its runner is not running; `drover runner join` starts it", joined.Hub)
+		}
+		d.add("hub", checkOK, "joined to "+joined.Hub+" as "+joined.Name)
+		return nil
+	}
 	hub, err := a.connect(ctx)
 	if err != nil {
 		return err

@@ -215,7 +215,9 @@ func (w *watcher) printNext() {
 		step(fmt.Sprint("push it to pull request ", t.PullRequest.Number), "drover pr %s", t.ID)
 	case t.BaseBranch != "":
 		step("commit it, and bring it into "+t.BaseBranch, "drover merge %s", t.ID)
-		step("or open a pull request", "drover pr %s", t.ID)
+		if t.Copy == "" {
+			step("or open a pull request", "drover pr %s", t.ID)
+		}
 	default:
 		step("take it, from the top of your checkout", "drover diff %s | git apply", t.ID)
 	}

@@ -89,7 +89,7 @@ func (c Move) apply(s *step, t *Thread) error {
 		t.Prepare = &link.Prepare{Base: old.BaseBranch, Snapshot: old.BaseBranch == ""}
 	}
 	settings := t.Settings
-	settings.Workspace = api.Workspace{Runner: c.To, Loan: t.ID, Project: old.Project, Cwd: old.Project, Branch: old.Branch}
+	settings.Workspace = api.Workspace{Runner: c.To, Loan: t.ID, Project: old.Project, Cwd: old.Project}
 	s.update(t, settings)
 	t.Moved, t.Epoch = true, s.epoch(t)
 	s.item(t, api.Item{

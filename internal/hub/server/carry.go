@@ -16,13 +16,13 @@ func notYours(what string) error {
 	return api.Errorf(http.StatusForbidden, "this runner has no thread that needs %s", what)
 }
 
-// ownThread returns a thread if it is on a runner.
-func (s *server) ownThread(runner, id string) (*core.Thread, error) {
+// checkOwn fails unless a thread is on a runner.
+func (s *server) checkOwn(runner, id string) error {
 	t, err := s.hub.Store.State(id)
 	if err == nil && t.Settings.Runner != runner || api.HasStatus(err, http.StatusNotFound) {
-		return nil, notYours("that")
+		return notYours("that")
 	}
-	return t, err
+	return err
 }
 
 // carry passes a read between the two runners of a loan. The hub alone says which folder is lent, and from where.

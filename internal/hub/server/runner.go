@@ -138,7 +138,7 @@ func (s *server) serveRunner(ctx context.Context, runner string, read link.Read,
 		}
 		return err
 	case read.History != nil:
-		if _, err := s.ownThread(runner, read.History.Thread); err != nil {
+		if err := s.checkOwn(runner, read.History.Thread); err != nil {
 			return err
 		}
 		text, err := s.hub.Store.History(*read.History)
@@ -151,7 +151,7 @@ func (s *server) serveRunner(ctx context.Context, runner string, read link.Read,
 		if err := s.hub.AwaitRunner(ctx, runner, true); err != nil {
 			return asError(err)
 		}
-		if _, err := s.ownThread(runner, read.Tool.Thread); err != nil {
+		if err := s.checkOwn(runner, read.Tool.Thread); err != nil {
 			return err
 		}
 		caller := tools.Caller{ID: read.Tool.ID, Runner: runner, Thread: func(context.Context) (string, error) { return read.Tool.Thread, nil }}

@@ -17,6 +17,9 @@ const (
 	consumerName = "hub"
 	// readAhead bounds the facts that wait in the hub's memory while Facts blocks.
 	readAhead = 8 * pieceSize
+	// remoteReadAhead does so in messages, since for a bound in bytes the client makes a channel of 8 MB, and a hub can
+	// have many remote runners.
+	remoteReadAhead = 128
 )
 
 // Handler takes what Follow finds. All calls come from Follow's goroutine.
@@ -35,7 +38,10 @@ type Handler struct {
 // A runner whose epoch is below from.Epoch has lost both its folder and its clock. It is given a higher epoch before
 // any of its facts are read, so the epochs that h sees never fall.
 func (h *Hub) Follow(ctx context.Context, from link.Position, handler Handler) error {
-	f := &follower{peer: h.peer, handler: handler, at: from}
+	f := &follower{peer: h.peer, handler: handler, at: from, ahead: jetstream.PullMaxBytes(readAhead)}
+	if h.remote {
+		f.ahead = jetstream.PullMaxMessages(remoteReadAhead)
+	}
 	for {
 		c, err := h.peer.await(ctx)
 		if err != nil {
@@ -54,6 +60,7 @@ type follower struct {
 	handler Handler
 	at      link.Position // the end of the last whole batch
 	up      bool
+	ahead   jetstream.PullMessagesOpt
 }
 
 // follow reads until the connection ends. After any other failure it starts again from its position.
@@ -105,7 +112,7 @@ func (f *follower) readEpochs(ctx context.Context, c *connection) error {
 
 // readEpoch reads an old epoch to its end, and the open one until something fails.
 func (f *follower) readEpoch(ctx context.Context, js jetstream.JetStream, e epoch) error {
-	messages, err := consume(ctx, js, e.Stream, f.at.Seq+1)
+	messages, err := consume(ctx, js, e.Stream, f.at.Seq+1, f.ahead)
 	if err != nil {
 		return err
 	}
@@ -153,7 +160,7 @@ func (f *follower) deliver(body []byte) {
 }
 
 // consume reads a stream from a sequence number on. It acknowledges nothing: the hub's position is the only record.
-func consume(ctx context.Context, js jetstream.JetStream, stream string, from uint64) (jetstream.MessagesContext, error) {
+func consume(ctx context.Context, js jetstream.JetStream, stream string, from uint64, ahead jetstream.PullMessagesOpt) (jetstream.MessagesContext, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	if err := js.DeleteConsumer(ctx, stream, consumerName); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
@@ -169,5 +176,5 @@ func consume(ctx context.Context, js jetstream.JetStream, stream string, from ui
 	if err != nil {
 		return nil, err
 	}
-	return consumer.Messages(jetstream.PullMaxBytes(readAhead))
+	return consumer.Messages(ahead)
 }
