@@ -23,7 +23,7 @@ package=$(dirname "$(sed -n 's|^+++ b/||p' "$fault")")
 git ls-files --cached --others --exclude-standard | while read -r file; do
 	case $file in
 	"$package"/*) ;;
-	*_test.go | web/e2e/* | *.test.ts | *.test.tsx) continue ;;
+	*_test.go | web/e2e/* | *.test.* | *.spec.*) continue ;;
 	esac
 	[ ! -e "$file" ] || echo "$file"
 done | tar -cf - -T - | tar -xf - -C "$work/$name"
