@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// placedFor is how long a thread counts for the runner that it was given to, without being in the store.
+	// placedFor is how long a thread that is not in the store counts for the runner that it was given to.
 	placedFor = 2 * time.Second
 	// askFor bounds the wait for a runner that seems connected, and is not.
 	askFor = 5 * time.Second
@@ -97,9 +97,12 @@ func (h *Hub) leastBusy(thread string, members []roster.Member) (string, error) 
 	p := &h.placing
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	maps.DeleteFunc(p.recent, func(id string, one placed) bool { return id == thread || time.Since(one.at) > placedFor })
+	maps.DeleteFunc(p.recent, func(id string, one placed) bool {
+		_, missing := h.Store.Find(id) // once it is stored, it counts only until it settles
+		return id == thread || missing == nil || time.Since(one.at) > placedFor
+	})
 	load, err := h.load(p.recent)
-	missing := func(m roster.Member) int {
+	absent := func(m roster.Member) int {
 		if r := h.runner(m.Name); r != nil {
 			if connected, _ := r.state(); connected {
 				return 0
@@ -107,7 +110,7 @@ func (h *Hub) leastBusy(thread string, members []roster.Member) (string, error) 
 		}
 		return 1
 	}
-	best := slices.MinFunc(members, func(a, b roster.Member) int { return cmp.Or(missing(a)-missing(b), load[a.Name]-load[b.Name]) })
+	best := slices.MinFunc(members, func(a, b roster.Member) int { return cmp.Or(absent(a)-absent(b), load[a.Name]-load[b.Name]) })
 	p.recent[thread] = placed{best.Name, time.Now()}
 	return best.Name, err
 }
