@@ -10,7 +10,7 @@ func (r *Results) Cross(tree string) api.CrossCheck {
 	check := api.CrossCheck{Passed: []string{}, Failed: []string{}, NotRun: []string{}}
 	for _, test := range innermost(sorted(r.trees[tree].tests)) {
 		switch status := r.on(tree, test).status(); {
-		case !r.edited(test):
+		case !r.edited(test) && r.e.Record.Suites[test.Suite].Runner != runners.JUnit: // JUnit does not say which file has a test
 		case status == runners.Passed:
 			check.Passed = append(check.Passed, test.String())
 		case failing(status):
