@@ -28,21 +28,16 @@ import (
 var (
 	runners = flag.Int("runners", 20, "how many machines join")
 	agents  = flag.Int("agents", 50, "how many agents each has, up to 65")
-	window  = flag.Duration("window", 20*time.Second, "how long the load is measured")
+	window  = flag.Duration("window", 20*time.Second, "how long each agent streams")
 )
 
-const (
-	stamp = "@now@"
-	// settle is how long the load runs before it is measured.
-	settle = 3 * time.Second
-)
+const stamp = "@now@"
 
 // stamped is a model's reply that has the time in each delta. It sends ten a second, out of step with the others, and
 // sends those that it is late with at once, so that a slow machine does not lower the load.
 type stamped struct {
 	http.ResponseWriter
-	due  time.Time
-	sent *atomic.Int64
+	due time.Time
 }
 
 func (s *stamped) Write(p []byte) (int, error) {
@@ -54,7 +49,6 @@ func (s *stamped) Write(p []byte) (int, error) {
 	}
 	time.Sleep(time.Until(s.due))
 	s.due = s.due.Add(100 * time.Millisecond)
-	s.sent.Add(1)
 	_, err := s.ResponseWriter.Write(bytes.Replace(p, []byte(stamp), fmt.Append(nil, time.Now().UnixMicro()), 1))
 	return len(p), err
 }
@@ -64,16 +58,15 @@ func (s *stamped) Flush() { s.ResponseWriter.(http.Flusher).Flush() }
 // BenchmarkFleet has one hub follow many runners whose scripted agents all stream. Latency is from the model's write to
 // a client of the hub's WebSocket. The model and that client are in this process, and everything shares one machine.
 func BenchmarkFleet(b *testing.B) {
-	streams := fmt.Sprintf(`{chunks: [ready, {gate: go}, {text: "%s ", repeat: %d}, {gate: never}]}`, stamp, (*window+3*settle)/(100*time.Millisecond))
+	streams := fmt.Sprintf(`{chunks: [ready, {gate: go}, {text: "%s ", repeat: %d}, {gate: never}]}`, stamp, *window/(100*time.Millisecond))
 	script, err := stub.Parse("fleet", fmt.Appendf(nil, "rules:\n- {first: Lead, replies: [{tools: [%s]}, %s]}\n- {replies: [%[2]s]}",
 		strings.Repeat("{drover: delegate_task, args: {task: Stream}},", *agents-1), streams))
 	if err != nil {
 		b.Fatal(err)
 	}
-	var sent atomic.Int64
 	model := stub.NewModel(script)
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		model.ServeHTTP(&stamped{ResponseWriter: w, sent: &sent}, r)
+		model.ServeHTTP(&stamped{ResponseWriter: w}, r)
 	}))
 	b.Cleanup(web.Close)
 
@@ -99,7 +92,6 @@ func BenchmarkFleet(b *testing.B) {
 			name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 			now[name], _ = strconv.ParseFloat(value, 64)
 		}
-		now["sent"], now["at"] = float64(sent.Load()), float64(time.Now().UnixMicro())/1e6
 		for name, pids := range groups {
 			now[name] = cpuSeconds(pids)
 		}
@@ -107,7 +99,8 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	// The client does nothing but read, so that no pause of its own passes for latency.
 	ready, followed := make(chan struct{}, *runners**agents), make(chan struct{})
-	var measuring atomic.Bool
+	total := int64(cap(ready)) * int64(*window/(100*time.Millisecond))
+	var received atomic.Int64
 	var latencies []time.Duration
 	go func() {
 		defer close(followed)
@@ -121,7 +114,8 @@ func BenchmarkFleet(b *testing.B) {
 			for word := range strings.FieldsSeq(delta.Text) {
 				if word == "ready" {
 					ready <- struct{}{}
-				} else if at, _ := strconv.ParseInt(word, 10, 64); measuring.Load() {
+				} else if at, err := strconv.ParseInt(word, 10, 64); err == nil {
+					received.Add(1)
 					latencies = append(latencies, time.Since(time.UnixMicro(at)))
 				}
 			}
@@ -138,26 +132,22 @@ func BenchmarkFleet(b *testing.B) {
 		}
 	}
 	groups["agents"] = children(groups["runners"])
+	before, began := read(), time.Now() // under the load, reading this can take many seconds
 	model.Open("go")
-	time.Sleep(settle)
-	before, began := read(), time.Now()
-	measuring.Store(true)
-	time.Sleep(*window)
-	measuring.Store(false)
-	measured := time.Since(began).Seconds()
-	after := read()
-	seconds := after["at"] - before["at"]
+	for received.Load() < total && ctx.Err() == nil { // the last of a backlog counts too
+		time.Sleep(10 * time.Millisecond)
+	}
+	seconds, after := time.Since(began).Seconds(), read()
 	cancel()
-	if <-followed; len(latencies) == 0 {
-		b.Fatal("no delta came through")
+	if <-followed; received.Load() != total {
+		b.Fatalf("%d deltas came through, of %d", received.Load(), total)
 	}
 	rate := func(name string) float64 { return (after[name] - before[name]) / seconds }
 	slices.Sort(latencies)
 	for _, p := range []int{50, 99} {
 		b.ReportMetric(latencies[len(latencies)*p/100].Seconds()*1000, fmt.Sprintf("p%d-ms", p))
 	}
-	b.ReportMetric(rate("sent"), "sent/s")
-	b.ReportMetric(float64(len(latencies))/measured, "received/s")
+	b.ReportMetric(float64(total)/seconds, "deltas/s")
 	b.ReportMetric(rate("drover_commits_total"), "commits/s")
 	b.ReportMetric(rate("drover_writer_seconds_total"), "writer-busy")
 	for name, pids := range groups {
