@@ -1,13 +1,14 @@
-import { Folder, FolderPlus, GitBranch, House, ShieldCheck, Users } from "lucide-react";
+import { Folder, FolderPlus, GitBranch, House, Server, ShieldCheck, Users } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { useActions } from "../actions/registry";
-import { newId } from "../api/client";
+import { api, newId, ok } from "../api/client";
 import type { Schemas } from "../api/types";
 import { baseName, shortPath } from "../lib/format";
 import { getStored, setStored, useStored } from "../lib/stored";
 import { agents, me } from "../live/me";
 import { useThreads } from "../live/threads";
+import { useRead } from "../live/useRead";
 import { Button } from "../ui/Button";
 import { lazily } from "../ui/lazily";
 import { Composer } from "./Composer";
@@ -21,6 +22,7 @@ const FolderDialog = lazily(async () => (await import("../home/FolderDialog")).F
 interface Start {
   cwd?: string;
   here?: boolean;
+  on?: string;
   prove?: boolean;
   choice?: Choice;
 }
@@ -43,6 +45,12 @@ export function NewThread({ projects, focused }: { projects?: Schemas["ProjectLi
   const contest = git && rivals.length > 0;
   const here = !git || (!!start.here && !contest);
   const prove = git && (!!start.prove || contest);
+  const runners = useRead("runners", () => ok(api.GET("/runners"))).data?.runners ?? [];
+  const labels = new Set(runners.flatMap((runner) => runner.labels));
+  // Attempts are compared on one machine, and a remembered runner may have been removed since.
+  const elsewhere = runners.length > 1 && !here && !contest;
+  const targets = new Set(elsewhere ? [...runners.slice(1).map(({ name }) => name), ...labels, "any"] : []);
+  const on = start.on && targets.has(start.on) ? start.on : undefined;
   // A remembered agent may have left the config since.
   const known = !start.choice?.agent || all.some(({ name }) => name === start.choice?.agent);
   const chosen: Choice = (known ? start.choice : { mode: start.choice?.mode }) ?? {};
@@ -53,7 +61,7 @@ export function NewThread({ projects, focused }: { projects?: Schemas["ProjectLi
       setBrowsing(true);
       return false;
     }
-    const shared = { ...draft, cwd, here, prove, contest: contest ? newId() : undefined };
+    const shared = { ...draft, cwd, here, on, prove, contest: contest ? newId() : undefined };
     send({ body: { ...shared, ...chosen } }, (id) => mounted.current && navigate(`/t/${id}`));
     for (const agent of contest ? rivals : []) send({ body: { ...shared, agent, mode: choice.mode } });
     setStart({ ...start, cwd });
@@ -77,6 +85,12 @@ export function NewThread({ projects, focused }: { projects?: Schemas["ProjectLi
     checked: line.here === here,
     disabled: line.here ? contest : !git,
     run: () => setStart({ ...start, here: line.here }),
+  }));
+  const runnerLines = [undefined, ...targets].map((target) => ({
+    label: target === "any" ? "The least busy" : (target ?? "This machine"),
+    hint: runners.some(({ name, connected }) => name === target && !connected) ? "Unreachable" : undefined,
+    checked: target === on,
+    run: () => setStart({ ...start, on: target }),
   }));
   const rivalLines = all.map(({ name }) => ({
     label: name,
@@ -112,6 +126,7 @@ export function NewThread({ projects, focused }: { projects?: Schemas["ProjectLi
           value={here ? "Here" : "New worktree"}
           lines={placeLines}
         />
+        {elsewhere && <Picker name="Runner" icon={Server} value={on ?? "This machine"} lines={runnerLines} />}
         <span className="flex-1 max-md:hidden" />
         {git && (
           <>

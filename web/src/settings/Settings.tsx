@@ -18,12 +18,14 @@ import { Devices, signOut } from "./Devices";
 import { Keybindings } from "./Keybindings";
 import { Notifications } from "./Notifications";
 import { type ConfigProps, Setting, TextSetting } from "./parts";
+import { Runners } from "./Runners";
 
 const tabs = [
   ["general", "General"],
   ["agents", "Agents"],
   ["keys", "Keys"],
   ["devices", "Devices"],
+  ["runners", "Runners"],
   ["file", "File"],
 ] as const;
 
@@ -158,6 +160,7 @@ export function Settings() {
       {config && tab === "agents" && <Agents config={config} set={set} />}
       {config && tab === "keys" && <Keybindings config={config} set={set} />}
       {config && tab === "devices" && <Devices config={config} set={set} />}
+      {tab === "runners" && <Runners />}
       {config && tab === "file" && <ConfigText config={config} onSaved={took} />}
     </Page>
   );
