@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { expect, signIn, test } from "./rig";
 import { Relay } from "./rig/relay";
-import { button, longThread, messageBox, say, timeline } from "./rig/steps";
+import { button, longThread, messageBox, pick, say, timeline } from "./rig/steps";
 
 let relay: Relay;
 
@@ -39,7 +39,11 @@ test("after traffic was silently dropped the page catches up, and no message is 
 
   writeFileSync(hub.configPath, "defaultMode: sideways\nagents: {}\nlisten: 127.0.0.1:0\n");
   try {
+    await pick(page, "Mode", "Ask");
     await say(page, "refused at first");
+    await button(page, "Edit").click();
+    await expect(button(page, "Mode: Ask")).toBeVisible();
+    await button(page, "Send").click();
     await expect(page.getByRole("alert")).toContainText("Not sent");
     await page.reload();
     await expect(page.getByRole("alert")).toContainText("refused at first");

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, truncateSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -147,6 +147,8 @@ test("a revert asks about an edit made since, is undone, and a fork starts from 
   await expect(page.getByText("Brought back run 2.")).toBeVisible();
   expect(read(cwd, "src/cart.js")).toBe(mine);
 
+  // The palette has these while the panel is closed, too.
+  await button(page, "Close the side panel").click();
   await command(page, "Fork…");
   await dialog.getByLabel("Start from").selectOption("1");
   await dialog.getByLabel("First message").fill("another way");
@@ -184,13 +186,50 @@ test("a change is squashed into main, and one that then conflicts is handed over
   expect(read(cwd, "src/cart.js")).toBe(read(first.cwd, "src/cart.js"));
 });
 
+test("a merge asks about changes carried in, and a revert about a commit by hand", async ({ page, hub }) => {
+  const cwd = await hub.repo(shop, "shop");
+  writeFiles(cwd, { "private.txt": "mine\n" });
+  const source = await shopThread(hub, [], { cwd, here: true });
+  const fork = await hub.api.POST("/threads/{id}/fork", {
+    params: { path: { id: source.id } },
+    body: { text: "Commit a note" },
+  });
+  const thread = await hub.settled(fork.data?.id ?? "");
+  const dialog = page.getByRole("dialog");
+  await hub.git(thread.cwd, "commit", "-qm", "By hand", "--allow-empty");
+  await page.goto(`/t/${thread.id}?panel=changes`);
+  await pick(page, "More for these changes", "Revert…");
+  await expect(dialog.getByRole("alert")).toContainText("By hand");
+  await dialog.getByLabel("Take the branch back").check();
+  await expect(dialog).toContainText(`The branch ${thread.branch} goes from`);
+  await look(page, "uncommit");
+  await button(dialog, "Revert run 1").click();
+  await expect(dialog).toBeHidden();
+  expect(await hub.git(thread.cwd, "log", "--format=%s")).not.toContain("By hand");
+
+  writeFiles(thread.cwd, { "huge.bin": "" });
+  truncateSync(join(thread.cwd, "huge.bin"), 2 ** 28);
+  await command(page, "Merge…");
+  await dialog.getByLabel("Into the branch").fill("other");
+  await hub.git(cwd, "branch", "other");
+  await dialog.locator("[type=submit]").click();
+  await expect(dialog.getByRole("alert")).toContainText("private.txt");
+  await dialog.getByLabel("Include my uncommitted changes").check();
+  await look(page, "carried");
+  await dialog.locator("[type=submit]").click();
+  await expect(dialog.getByRole("list", { name: "Left out" })).toHaveText("huge.bin");
+  expect(await hub.git(cwd, "show", "other:private.txt")).toBe("mine\n");
+});
+
 test("a pull request is refused without a remote, and then opened and watched", async ({ page, hub }) => {
   const pulls: unknown[] = [];
   const pull = { number: 12, state: "open", html_url: "https://forge.example/acme/shop/pulls/12" };
   const forge = createServer(async (request, reply) => {
     if (request.method === "POST") pulls.push(await json(request));
     const one = request.method === "POST" || request.url?.endsWith("/12");
-    reply.end(JSON.stringify(request.url?.endsWith("/version") ? { version: "1.24.0" } : one ? pull : []));
+    if (request.url?.endsWith("/version")) reply.end('{"version": "1.24.0"}');
+    else if (request.url?.endsWith("/acme/shop")) reply.end('{"default_branch": "main"}');
+    else reply.end(JSON.stringify(one ? pull : []));
   });
   await once(forge.listen(0, "127.0.0.1").unref(), "listening");
 

@@ -97,6 +97,7 @@ export default [
     ],
     "Renamed the helpers, and removed the README.",
   ),
+  turn("Commit a note", [{ shell: "echo note > note.txt; git add note.txt; git commit -qm Note" }], "Committed it."),
   turn(
     "List every price",
     [

@@ -4,13 +4,13 @@ import { useStored } from "../lib/stored";
 import { stop } from "../thread/commands";
 import { isSettled } from "../thread/standing";
 import { Composer } from "./Composer";
-import type { Choice } from "./draft";
+import { type Choice, choiceKey } from "./draft";
 import { send } from "./outbox";
 import { merged, Pickers } from "./Pickers";
 
 export function ThreadComposer({ thread }: { thread: Thread }) {
   // Only what was changed is sent, so that a choice made elsewhere is not undone.
-  const [change, setChange] = useStored<Choice>(`choice.${thread.id}`, {});
+  const [change, setChange] = useStored<Choice>(choiceKey(thread.id), {});
   const { agent, model, options, mode } = thread;
   const queued = thread.inbox.map(({ agent, model, options, mode }) => ({ agent, model, options, mode }));
   const choice = [...queued, change].reduce(merged, { agent, model, options, mode });

@@ -1,10 +1,12 @@
 import { CloudOff } from "lucide-react";
 import { useEffect, useState } from "react";
 import { Link } from "wouter";
+import { navigate } from "wouter/use-browser-location";
+import { usePhone } from "../lib/media";
 import { useConnection } from "../live/feed";
 import { Button } from "../ui/Button";
 import { Note } from "../ui/bits";
-import { restoreDraft } from "./draft";
+import { restoreChoice, restoreDraft } from "./draft";
 import { discard, type Outgoing, retry, useOutbox } from "./outbox";
 
 /** A message on its way is not shown unless it takes longer than this. */
@@ -12,6 +14,7 @@ const briefMs = 800;
 
 function Message({ message, here }: { message: Outgoing; here: boolean }) {
   const live = useConnection() === "live";
+  const phone = usePhone();
   const [slow, setSlow] = useState(false);
   useEffect(() => {
     const timer = setTimeout(setSlow, briefMs, true);
@@ -23,7 +26,9 @@ function Message({ message, here }: { message: Outgoing; here: boolean }) {
   // Only a refused message can be taken back: any other may have arrived.
   const edit = () => {
     restoreDraft(here ? threadId : undefined, body);
+    if (here && threadId) restoreChoice(threadId, body);
     discard(message);
+    if (phone && !(here && threadId)) navigate("/new"); // Home has no composer there
   };
   const actions = refusal && (
     <>

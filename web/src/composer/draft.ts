@@ -28,3 +28,10 @@ export const restoreDraft = (owner: Owner, message: Partial<Draft>) =>
     text: [message.text, draft.text].filter(Boolean).join("\n\n"),
     attachments: [...(message.attachments ?? []), ...draft.attachments],
   }));
+
+/** Holds what was picked for a thread's next message. */
+export const choiceKey = (threadId: string) => `choice.${threadId}`;
+
+/** Picks again what a message was sent with. Else one meant for plan mode would go out in the thread's own. */
+export const restoreChoice = (threadId: string, { agent, model, options, mode }: Choice) =>
+  setStored(choiceKey(threadId), { agent, model, options, mode });

@@ -26,6 +26,7 @@ export function ThreadRow({ thread, detail, action }: Props) {
           <span className="flex items-center gap-x-2.5">
             <span className="truncate font-medium">{titleOf(thread)}</span>
             {thread.proof && <Verdict proof={thread.proof} />}
+            {thread.unreachable && <Badge tone="warn">Unreachable</Badge>}
             {thread.removedAt && <Badge>Removed</Badge>}
             <span className="-ml-2.5 flex-1" />
             <span className="max-w-56 shrink-0 truncate text-faint text-xs max-md:hidden">

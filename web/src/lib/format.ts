@@ -31,3 +31,10 @@ export const shortPath = (path: string, home?: string) =>
 
 /** Markdown without its commonest marks, for a preview of one line. */
 export const unmarked = (text: string) => text.replace(/\*\*|`|^#+ |\|(-+\|)+/gm, "");
+
+/** Shows control characters, and those that turn text around, instead of obeying them. */
+export const visible = (text: string) =>
+  text.replace(/(?!\t)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (char) => {
+    const code = char.charCodeAt(0);
+    return code < 32 ? String.fromCharCode(0x2400 + code) : `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
+  });

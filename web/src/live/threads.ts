@@ -9,6 +9,7 @@ const pageSize = 200;
 // An event leaves out what is empty, so these are cleared before its data is laid over a thread.
 const noStanding = {
   held: undefined,
+  unreachable: undefined,
   attention: undefined,
   limit: undefined,
   unread: undefined,

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import { visible } from "./parts";
+import { visible } from "../lib/format";
 import { longLine, type Token } from "./source";
 
 /** How far the rest of a wrapped line is set in, in characters. Tabs keep their stops only at a multiple of four. */

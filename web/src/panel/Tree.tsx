@@ -2,7 +2,7 @@ import { ChevronRight } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { cx } from "../lib/cx";
-import { visible } from "./parts";
+import { visible } from "../lib/format";
 
 export interface TreeRow {
   path: string;

@@ -7,7 +7,6 @@ import { type PanelProps, type PanelTab, panelTabs } from "../shell/panel";
 import { Button } from "../ui/Button";
 import { Empty } from "../ui/bits";
 import { lazily } from "../ui/lazily";
-import { usePanelActions } from "./actions";
 import { Operations } from "./operations/Operations";
 import { Proof } from "./proof/Proof";
 import "./panel.css";
@@ -29,7 +28,6 @@ export function Panel(props: PanelProps) {
   const { thread, place, go } = props;
   const offered = useCanWrite() ? panelTabs : forReaders;
   const { View } = tabs[place.tab];
-  usePanelActions(thread, place, go);
   const [wide, setWide] = useState(false);
   const widen = {
     id: "panel.widen",

@@ -4,7 +4,7 @@ import type { Action } from "../actions/registry";
 import { api, ok } from "../api/client";
 import type { LogEvent } from "../api/types";
 import { cx } from "../lib/cx";
-import { baseName } from "../lib/format";
+import { baseName, visible } from "../lib/format";
 import type { Read } from "../live/useRead";
 import { Button } from "../ui/Button";
 import { Empty, Spinner } from "../ui/bits";
@@ -15,13 +15,6 @@ export function Bar({ bottom, children }: { bottom?: boolean; children: ReactNod
   const edge = bottom ? "h-12 gap-2 border-t px-3 max-md:h-14" : "h-10 gap-1 border-b px-2 max-md:h-12";
   return <div className={cx("flex shrink-0 items-center", edge)}>{children}</div>;
 }
-
-/** Shows control characters, and those that turn text around, instead of obeying them. */
-export const visible = (text: string) =>
-  text.replace(/(?!\t)[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (char) => {
-    const code = char.charCodeAt(0);
-    return code < 32 ? String.fromCharCode(0x2400 + code) : `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
-  });
 
 /** A path whose folders give way before its name does. */
 export function Path({ path }: { path: string }) {

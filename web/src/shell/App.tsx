@@ -18,6 +18,7 @@ import { Toasts } from "../ui/toast";
 import { useSidebarHidden } from "./Header";
 import { Browse, Sidebar, TabBar } from "./Navigation";
 import { pages } from "./pages";
+import { usePanel } from "./panel";
 import { themes, useTheme } from "./theme";
 import { flatten, projectTree } from "./tree";
 
@@ -104,6 +105,7 @@ export function App() {
   const connection = useConnection();
   const [location] = useLocation();
   const [inThread] = useRoute("/t/:id");
+  const [place] = usePanel();
   const [hidden] = useSidebarHidden();
   const phone = usePhone();
   if (connection === "signedOut") return <SignedOut />;
@@ -144,7 +146,7 @@ export function App() {
       </main>
       {phone && !inThread && location !== "/new" && <TabBar />}
       <TextQuestion />
-      <Toasts />
+      <Toasts low={inThread && !!place} />
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { Archive, CirclePause, Clock, Cog } from "lucide-react";
+import { Archive, CirclePause, Clock, CloudOff, Cog } from "lucide-react";
 import { Link } from "wouter";
 import { api, ok } from "../api/client";
 import type { Schemas, Thread } from "../api/types";
@@ -153,6 +153,12 @@ export function Dock({ thread }: { thread: Thread }) {
   return (
     <div className="column flex max-h-[75%] shrink-0 flex-col gap-2 pb-[max(0.5rem,env(safe-area-inset-bottom))] max-md:px-2 md:pb-4">
       <div className="flex min-h-0 flex-col gap-2 overflow-y-auto">
+        {thread.unreachable && (
+          <Note tone="warn" icon={CloudOff}>
+            The runner {thread.runner} is unreachable. The agent may be working on, and the thread catches up when it is
+            back.
+          </Note>
+        )}
         <Hold thread={thread} canWrite={canWrite} />
         <Work thread={thread} canWrite={canWrite} />
         <Unsent threadId={thread.id} />

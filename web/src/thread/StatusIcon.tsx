@@ -5,6 +5,7 @@ import {
   CircleDashed,
   CirclePause,
   CircleX,
+  CloudOff,
   GitMerge,
   LoaderCircle,
   type LucideIcon,
@@ -13,6 +14,7 @@ import { cx } from "../lib/cx";
 import { type Standing, standingNames } from "./standing";
 
 const looks: Record<Standing, [LucideIcon, string]> = {
+  unreachable: [CloudOff, "text-warn"],
   blocked: [CircleAlert, "text-warn"],
   attention: [CircleAlert, "text-warn"],
   limited: [CirclePause, "text-warn"],

@@ -27,6 +27,7 @@ import { baseName } from "../lib/format";
 import { usePhone } from "../lib/media";
 import { useCanWrite } from "../live/me";
 import { useThreads } from "../live/threads";
+import { usePanelActions } from "../panel/actions";
 import { Header } from "../shell/Header";
 import { type PanelTab, usePanel } from "../shell/panel";
 import { askText } from "../ui/askText";
@@ -97,6 +98,7 @@ export function ThreadHeader({ thread }: { thread: Thread }) {
       archived && { id: "thread.unarchive", title: "Unarchive", icon: ArchiveRestore, run: () => unarchive(id) },
     canWrite && !thread.removedAt && { id: "thread.remove", title: "Remove", icon: Trash2, run: () => remove(id) },
   ].filter((action) => !!action);
+  usePanelActions(thread, place, go);
   useActions([
     canWrite && !isSettled(thread) && { id: "thread.stop", title: "Stop", icon: Square, run: () => stop(id) },
     canWrite && thread.held && { id: "thread.resume", title: "Resume", icon: Play, run: () => resume(id) },

@@ -2,12 +2,23 @@ import type { ThreadSummary } from "../api/types";
 
 /** The one thing to know about a thread, most pressing first. */
 export type Standing =
-  "blocked" | "attention" | "limited" | "failed" | "running" | "waiting" | "unread" | "merged" | "idle" | "archived";
+  | "unreachable"
+  | "blocked"
+  | "attention"
+  | "limited"
+  | "failed"
+  | "running"
+  | "waiting"
+  | "unread"
+  | "merged"
+  | "idle"
+  | "archived";
 
 export const isSettled = ({ status }: ThreadSummary) => status === "idle" || status === "archived";
 
 export function standingOf(thread: ThreadSummary): Standing {
   const { status } = thread;
+  if (thread.unreachable) return "unreachable";
   if (status === "blocked" || status === "limited" || status === "archived") return status;
   if (thread.attention) return "attention";
   if (status !== "idle") return status === "waiting" ? "waiting" : "running";
@@ -17,6 +28,7 @@ export function standingOf(thread: ThreadSummary): Standing {
 }
 
 export const standingNames: Record<Standing, string> = {
+  unreachable: "Its runner is unreachable",
   blocked: "Needs an answer",
   attention: "Needs a look",
   limited: "At a limit",

@@ -1,5 +1,7 @@
 import { Highlighted, languageOf } from "../code/Highlighted";
 import { cx } from "../lib/cx";
+import { visible } from "../lib/format";
+import { parsePatch } from "../panel/changes/patch";
 
 export interface DiffLine {
   sign: "+" | "-" | " " | "@";
@@ -9,21 +11,10 @@ export interface DiffLine {
 
 /** The lines of a unified diff, without its headers. Text that is no diff gives none. */
 export function diffLines(patch: string): DiffLine[] {
-  const lines: DiffLine[] = [];
-  let [n, oldLeft, newLeft] = [0, 0, 0];
-  for (const line of patch.split(/\r?\n/)) {
-    const hunk = /^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/.exec(line);
-    const sign = line[0] ?? " ";
-    if (hunk) {
-      [oldLeft, n, newLeft] = [Number(hunk[1] ?? 1), Number(hunk[2]), Number(hunk[3] ?? 1)];
-      if (lines.length > 0) lines.push({ sign: "@", text: "" });
-    } else if ((oldLeft > 0 || newLeft > 0) && (sign === "+" || sign === "-" || sign === " ")) {
-      if (sign !== "+") oldLeft--;
-      if (sign !== "-") newLeft--;
-      lines.push({ sign, text: line.slice(1), n: sign === "-" ? undefined : n++ });
-    }
-  }
-  return lines;
+  return parsePatch(patch.endsWith("\n") ? patch : `${patch}\n`, "").hunks.flatMap((hunk, i): DiffLine[] => [
+    ...(i > 0 ? [{ sign: "@", text: "" } as const] : []),
+    ...hunk.lines.map((line) => ({ sign: line.sign, text: line.text, n: line.new })),
+  ]);
 }
 
 const grounds = { "+": "bg-ok-soft", "-": "bg-bad-soft", " ": "", "@": "bg-sunken" };
@@ -39,7 +30,7 @@ export function Diff({ lines, path, className }: { lines: DiffLine[]; path: stri
               {sign !== "@" && sign}
             </span>
             <span>
-              <Highlighted code={text} language={languageOf(path)} />
+              <Highlighted code={visible(text)} language={languageOf(path)} />
             </span>
           </div>
         ))}

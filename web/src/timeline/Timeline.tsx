@@ -141,7 +141,8 @@ export function Timeline({ thread, items, store }: { thread: Thread; items: Item
           runAction("composer.focus");
         }
       : undefined;
-    return <RunEnd again={again} run={row.run} doing={doings[thread.status] ?? "Working"} showChanges={showChanges} />;
+    const doing = thread.unreachable ? "Out of reach" : (doings[thread.status] ?? "Working");
+    return <RunEnd again={again} run={row.run} doing={doing} showChanges={showChanges} />;
   }
 
   return (

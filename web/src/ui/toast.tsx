@@ -1,5 +1,6 @@
 import { CircleAlert, X } from "lucide-react";
 import { create } from "zustand";
+import { cx } from "../lib/cx";
 import { Button } from "./Button";
 
 interface Toast {
@@ -23,11 +24,15 @@ export function toast(text: string, more?: Omit<Toast, "text">) {
 export const attempt = <T,>(work: Promise<T>) =>
   work.catch((error: Error) => void toast(error.message, { failed: true }));
 
-export function Toasts() {
+/** They are `low` beside the side panel, whose top has the verdict and the controls. */
+export function Toasts({ low }: { low: boolean }) {
   return (
     <div
       role="status"
-      className="pointer-events-none fixed top-14 right-3 z-50 flex flex-col items-end gap-2 max-md:left-3 md:right-5 md:top-16"
+      className={cx(
+        "pointer-events-none fixed right-3 z-50 flex flex-col items-end gap-2 max-md:left-3 md:right-5",
+        low ? "bottom-[calc(4.25rem+env(safe-area-inset-bottom))]" : "top-14 md:top-16",
+      )}
     >
       {useToasts().map((shown) => (
         <div key={shown.text} className="popup pointer-events-auto flex max-w-md items-center gap-2 py-1.5 pr-1.5 pl-3">

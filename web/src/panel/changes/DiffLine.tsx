@@ -1,8 +1,9 @@
 import { type MouseEvent, memo } from "react";
 import { cx } from "../../lib/cx";
 import { Code } from "../Code";
-import { marked, tokensOf } from "../source";
-import { editsOf, type Line } from "./patch";
+import { marked, tokensOf } from "../tokens";
+import { editsOf } from "./edits";
+import type { Line } from "./patch";
 
 const grounds = { "+": "bg-ok-soft", "-": "bg-bad-soft", " ": "" };
 const edits = { "+": "bg-ok/20", "-": "bg-bad/20", " ": "" };

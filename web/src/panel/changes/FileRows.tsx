@@ -10,10 +10,10 @@ import {
 } from "lucide-react";
 import { useEffect } from "react";
 import { cx } from "../../lib/cx";
-import { count } from "../../lib/format";
+import { count, visible } from "../../lib/format";
 import { Button } from "../../ui/Button";
 import { Badge, Spinner } from "../../ui/bits";
-import { Counts, Path, visible } from "../parts";
+import { Counts, Path } from "../parts";
 import type { Hunk } from "./patch";
 import { allLines } from "./rows";
 import type { DiffFile } from "./useDiff";

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { visible } from "../parts";
-import { marked, tokensOf } from "../source";
-import { editsOf, type Line, parsePatch } from "./patch";
+import { visible } from "../../lib/format";
+import { marked, tokensOf } from "../tokens";
+import { editsOf } from "./edits";
+import { type Line, parsePatch } from "./patch";
 import { rowsOf } from "./rows";
 
 const header = "diff --git a/a.js b/a.js\nindex 1234567..89abcde 100644\n--- a/a.js\n+++ b/a.js\n";

@@ -1,5 +1,4 @@
-import { diffWordsWithSpace } from "diff";
-import { type Range, type SourceLine, source } from "../source";
+import { type SourceLine, source } from "../source";
 
 export interface Line extends SourceLine {
   sign: "+" | "-" | " ";
@@ -36,18 +35,22 @@ export function parsePatch(text: string, language: string): Patch {
   const patch: Patch = { version: "", hunks: [] };
   let hunk: Hunk | undefined;
   let [old, now, before, after] = [1, 1, source(language), source(language)];
+  // An agent's patch can go straight on to the next file's "---", which only the counts tell from a removed line.
+  let left = 0;
   let unpaired: Line[] = [];
   // What follows the last newline is empty, or the part of a line at which a page ended.
   for (const raw of text.split("\n").slice(0, -1)) {
-    const sign = raw[0] ?? " "; // diff.suppressBlankEmpty leaves an empty line bare
-    const start = sign === "@" && /^@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)/.exec(raw);
+    const sign = raw === "\r" ? " " : (raw[0] ?? " "); // diff.suppressBlankEmpty leaves an empty line bare
+    const start = sign === "@" && /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)/.exec(raw);
     if (start) {
       const skipped = Math.max(0, Number(start[1]) - old);
-      [old, now] = [Number(start[1]), Number(start[2])];
+      [old, now] = [Number(start[1]), Number(start[3])];
+      left = Number(start[2] ?? 1) + Number(start[4] ?? 1);
       [before, after, unpaired] = [source(language), source(language), []];
-      hunk = { heading: start[3] ?? "", skipped, start: { old, new: now }, lines: [] };
+      hunk = { heading: start[5] ?? "", skipped, start: { old, new: now }, lines: [] };
       patch.hunks.push(hunk);
-    } else if (hunk && (sign === "+" || sign === "-" || sign === " ")) {
+    } else if (hunk && left > 0 && (sign === "+" || sign === "-" || sign === " ")) {
+      left -= sign === " " ? 2 : 1;
       const crlf = raw.endsWith("\r");
       const code = raw.slice(1, crlf ? -1 : undefined);
       if (sign === " ") before(code);
@@ -71,21 +74,4 @@ export function parsePatch(text: string, language: string): Patch {
     }
   }
   return patch;
-}
-
-/** The words in which a line differs from its other. A line that has little in common with it has none. */
-export function editsOf({ text, sign, other }: Line): Range[] {
-  if (!other || text.length + other.text.length > 1000) return [];
-  const [from, to] = sign === "-" ? [text, other.text] : [other.text, text];
-  const ranges: Range[] = [];
-  let [at, same] = [0, 0];
-  for (const { value, added, removed } of diffWordsWithSpace(from, to, { maxEditLength: 40 }) ?? []) {
-    if (sign === "-" ? added : removed) continue;
-    const last = ranges.at(-1);
-    if (!added && !removed) same += value.trim().length;
-    else if (last && !text.slice(last[1], at).trim()) last[1] = at + value.length;
-    else ranges.push([at, at + value.length]);
-    at += value.length;
-  }
-  return same * 3 >= Math.max(from.trim().length, to.trim().length) ? ranges : [];
 }

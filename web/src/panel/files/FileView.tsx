@@ -10,7 +10,8 @@ import { Empty } from "../../ui/bits";
 import { Copy } from "../../ui/Copy";
 import { Code } from "../Code";
 import { Bar, changesFiles, download, Path, Pending, readText, useOnFocus } from "../parts";
-import { source, tokensOf } from "../source";
+import { source } from "../source";
+import { tokensOf } from "../tokens";
 
 function size(bytes: number) {
   if (bytes < 1000) return `${bytes} B`;

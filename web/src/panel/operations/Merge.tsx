@@ -4,9 +4,11 @@ import type { Schemas } from "../../api/types";
 import { useStored } from "../../lib/stored";
 import { Field, Note, Segments } from "../../ui/bits";
 import { toast } from "../../ui/toast";
+import { useConsent } from "./consent";
 import { FileList, OperationDialog } from "./OperationDialog";
 import type { OperationProps } from "./Operations";
 import { ProofNote } from "./ProofNote";
+import { type Outcome, Skipped } from "./Skipped";
 
 type Method = NonNullable<Schemas["Merge"]["method"]>;
 
@@ -27,17 +29,22 @@ export function Merge({ thread, onClose }: OperationProps) {
   const [into, setInto] = useState(thread.baseBranch ?? "");
   const [message, setMessage] = useState(thread.title);
   const [conflicts, setConflicts] = useState<string[]>();
+  const [outcome, setOutcome] = useState<Outcome>();
+  const carried = useConsent("carried");
 
   async function merge() {
-    const body = { method, into: into.trim(), message, handOver: conflicts !== undefined };
-    const merged = await ok(api.POST("/threads/{id}/merge", { ...byId(thread.id), body }));
+    const body = { method, into: into.trim(), message, handOver: conflicts !== undefined, carried: carried.given };
+    const merged = await ok(api.POST("/threads/{id}/merge", { ...byId(thread.id), body })).catch(carried.ask);
+    if (!merged) return;
     const conflicted = !!merged.conflicts?.length;
     if (conflicted && !body.handOver) return setConflicts(merged.conflicts);
+    const title = merged.already ? `${merged.into} already has this work` : `Merged into ${merged.into}`;
+    if (!conflicted && merged.skipped?.length) return setOutcome({ title, skipped: merged.skipped });
     onClose();
-    if (conflicted) toast(`Asked ${thread.agent} to resolve the conflicts. Merge again when it is done.`);
-    else toast(merged.already ? `${merged.into} already has this work.` : `Merged into ${merged.into}.`);
+    toast(conflicted ? `Asked ${thread.agent} to resolve the conflicts. Merge again when it is done.` : `${title}.`);
   }
 
+  if (outcome) return <Skipped {...outcome} onClose={onClose} />;
   return (
     <OperationDialog
       title="Merge"
@@ -75,6 +82,7 @@ export function Merge({ thread, onClose }: OperationProps) {
               onChange={(event) => setInto(event.target.value)}
             />
           </Field>
+          {carried.question}
         </>
       )}
     </OperationDialog>

@@ -2,9 +2,11 @@ import { useState } from "react";
 import { api, byId, ok } from "../../api/client";
 import { Field } from "../../ui/bits";
 import { toast } from "../../ui/toast";
+import { useConsent } from "./consent";
 import { OperationDialog, Tick } from "./OperationDialog";
 import type { OperationProps } from "./Operations";
 import { ProofNote } from "./ProofNote";
+import { type Outcome, Skipped } from "./Skipped";
 
 export function PullRequest({ thread, onClose }: OperationProps) {
   const [open] = useState(thread.pullRequest);
@@ -14,18 +16,24 @@ export function PullRequest({ thread, onClose }: OperationProps) {
     into: thread.baseBranch ?? "",
     watch: open?.watched ?? false,
   });
+  const [outcome, setOutcome] = useState<Outcome>();
+  const carried = useConsent("carried");
   const bind = (name: "title" | "body" | "into") => ({
     value: form[name],
     onChange: (event: { target: { value: string } }) => setForm({ ...form, [name]: event.target.value }),
   });
 
   async function publish() {
-    const body = { ...form, into: form.into.trim(), remote: open?.remote };
-    const { number } = await ok(api.POST("/threads/{id}/pr", { ...byId(thread.id), body }));
+    const body = { ...form, into: form.into.trim(), remote: open?.remote, carried: carried.given };
+    const pull = await ok(api.POST("/threads/{id}/pr", { ...byId(thread.id), body })).catch(carried.ask);
+    if (!pull) return;
+    const title = `${open?.number === pull.number ? "Updated" : "Opened"} pull request #${pull.number}`;
+    if (pull.skipped?.length) return setOutcome({ title, skipped: pull.skipped });
     onClose();
-    toast(`${open?.number === number ? "Updated" : "Opened"} pull request #${number}.`);
+    toast(`${title}.`);
   }
 
+  if (outcome) return <Skipped {...outcome} onClose={onClose} />;
   const proven = thread.proof && !thread.proof.stale;
   return (
     <OperationDialog
@@ -50,6 +58,7 @@ export function PullRequest({ thread, onClose }: OperationProps) {
         checked={form.watch}
         onChange={(watch) => setForm({ ...form, watch })}
       />
+      {carried.question}
     </OperationDialog>
   );
 }

@@ -1,11 +1,14 @@
 import { useState } from "react";
 import { api, byId, ok } from "../../api/client";
 import type { Schemas } from "../../api/types";
+import { capital } from "../../lib/format";
 import { useRead } from "../../live/useRead";
+import { Button } from "../../ui/Button";
 import { Note, Segments, Spinner } from "../../ui/bits";
 import { attempt, toast } from "../../ui/toast";
 import { standingRuns } from "../actions";
 import { Path } from "../parts";
+import { useConsent } from "./consent";
 import { FileList, OperationDialog } from "./OperationDialog";
 import type { OperationProps } from "./Operations";
 import { PointField } from "./runs";
@@ -23,7 +26,7 @@ const questions = [
   },
   {
     list: "ambiguous",
-    text: "These changed while another thread worked in the same folder, so they may be its work.",
+    text: "These changed during the runs, but perhaps not by the agent: they may be your edits, or another thread's.",
     answers: [
       ["leave", "Leave"],
       ["also", "Revert"],
@@ -43,6 +46,13 @@ function nameRuns(runs: number[]) {
   return `${runs.length > 1 ? "runs" : "run"} ${new Intl.ListFormat("en-GB").format(runs.map(String))}`;
 }
 
+function nameMove({ branch, from, to }: Schemas["BranchMove"]) {
+  const name = branch ? `The branch ${branch}` : "HEAD";
+  return from === to
+    ? `${name} stays at ${to.slice(0, 7)}. Its index, and any merge or rebase under way, go back.`
+    : `${name} goes from ${from.slice(0, 7)} to ${to.slice(0, 7)}, with its index.`;
+}
+
 export function Revert({ thread, run, undo, onClose }: OperationProps) {
   const standing = standingRuns(thread);
   const first = Math.min(run ?? Infinity, standing.at(-1)?.n ?? 1);
@@ -51,12 +61,19 @@ export function Revert({ thread, run, undo, onClose }: OperationProps) {
   const [to, setTo] = useState(String(before));
   const [answers, setAnswers] = useState<ReadonlyMap<string, Answer>>(new Map());
 
-  const target = undo ? { undo } : { to: Number(to) };
+  const uncommit = useConsent("uncommit");
+
+  const target = { ...(undo ? { undo } : { to: Number(to) }), uncommit: uncommit.given };
   const post = (route: "/threads/{id}/revert" | "/threads/{id}/revert/preview", body: Schemas["Revert"]) =>
     ok(api.POST(route, { ...byId(thread.id), body }));
-  const preview = useRead(`${thread.id} ${to}`, () => post("/threads/{id}/revert/preview", target));
+  const preview = useRead(`${thread.id} ${to} ${uncommit.given}`, () =>
+    post("/threads/{id}/revert/preview", target).catch(uncommit.ask),
+  );
   const plan = preview.data;
   const asked = [...(plan?.conflicts ?? []), ...(plan?.ambiguous ?? [])];
+
+  const answerFor = (paths: string[], answer: Answer) =>
+    setAnswers(new Map([...answers, ...paths.map((path) => [path, answer] as const)]));
 
   async function revert() {
     const having = (answer: Answer) => asked.filter((path) => answers.get(path) === answer);
@@ -71,8 +88,9 @@ export function Revert({ thread, run, undo, onClose }: OperationProps) {
       // What was agreed to may no longer be what would happen.
       setAnswers(new Map());
       preview.reload();
-      throw error;
+      return uncommit.ask(error);
     });
+    if (!done) return;
     onClose();
     if (undo) return toast(`Brought back ${nameRuns(done.runs)}.`);
     const takeBack = () => attempt(post("/threads/{id}/revert", { undo: true }));
@@ -103,19 +121,33 @@ export function Revert({ thread, run, undo, onClose }: OperationProps) {
           onChange={(value) => {
             setTo(value);
             setAnswers(new Map());
+            uncommit.reset();
           }}
         />
       )}
+      {uncommit.question}
       {preview.error ? (
-        <Note>{preview.error.message}</Note>
+        <Note>{capital(preview.error.message)}</Note>
       ) : (
-        !plan && <Spinner className="m-2 self-center text-faint" />
+        !plan && (uncommit.given || !uncommit.question) && <Spinner className="m-2 self-center text-faint" />
       )}
       {questions.map(
         ({ list, text, answers: options }) =>
           !!plan?.[list]?.length && (
             <div key={list} className="flex flex-col gap-2">
-              <Note tone="warn">{text}</Note>
+              <Note
+                tone="warn"
+                actions={
+                  plan[list].length > 1 &&
+                  options.map(([answer, name]) => (
+                    <Button key={answer} onClick={() => answerFor(plan[list] ?? [], answer)}>
+                      {name} all
+                    </Button>
+                  ))
+                }
+              >
+                {text}
+              </Note>
               <ul className="card divide-y">
                 {plan[list].map((path) => (
                   <li key={path} className="flex items-center justify-between gap-3 p-1.5 pl-3">
@@ -124,7 +156,7 @@ export function Revert({ thread, run, undo, onClose }: OperationProps) {
                       label={path}
                       value={answers.get(path) ?? ""}
                       options={options}
-                      onChange={(answer) => answer && setAnswers(new Map(answers).set(path, answer))}
+                      onChange={(answer) => answer && answerFor([path], answer)}
                     />
                   </li>
                 ))}
@@ -134,6 +166,10 @@ export function Revert({ thread, run, undo, onClose }: OperationProps) {
       )}
       <FileList label="What happens to each file" files={files} />
       {plan && files.length + asked.length === 0 && <p className="text-faint">No file changes.</p>}
+      {plan?.branch && <p className="text-muted wrap-anywhere">{nameMove(plan.branch)}</p>}
+      {plan && (
+        <p className="text-faint text-xs">Ignored files are not covered: any that were changed or deleted stay so.</p>
+      )}
     </OperationDialog>
   );
 }
