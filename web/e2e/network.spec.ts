@@ -37,9 +37,15 @@ test("after traffic was silently dropped the page catches up, and no message is 
   await expect(button(page, "Send")).toBeVisible();
   const caughtUp = await timeline(page).innerText();
 
+  // The menus' code was asked for in the tunnel, so it may never come.
+  await button(page, "Mode: Edits").click();
+  await page.clock.fastForward(5000);
+  await expect(button(page, "Reload").or(page.getByRole("menu")).first()).toBeVisible();
+  await page.reload();
+  await pick(page, "Mode", "Ask");
+
   writeFileSync(hub.configPath, "defaultMode: sideways\nagents: {}\nlisten: 127.0.0.1:0\n");
   try {
-    await pick(page, "Mode", "Ask");
     await say(page, "refused at first");
     await button(page, "Edit").click();
     await expect(button(page, "Mode: Ask")).toBeVisible();

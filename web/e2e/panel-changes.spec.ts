@@ -189,7 +189,7 @@ test("a change is squashed into main, and one that then conflicts is handed over
 test("a merge asks about changes carried in, and a revert about a commit by hand", async ({ page, hub }) => {
   const cwd = await hub.repo(shop, "shop");
   writeFiles(cwd, { "private.txt": "mine\n" });
-  const source = await shopThread(hub, [], { cwd, here: true });
+  const source = await shopThread(hub, ["Say hello"], { cwd, here: true });
   const fork = await hub.api.POST("/threads/{id}/fork", {
     params: { path: { id: source.id } },
     body: { text: "Commit a note" },
@@ -208,7 +208,7 @@ test("a merge asks about changes carried in, and a revert about a commit by hand
   expect(await hub.git(thread.cwd, "log", "--format=%s")).not.toContain("By hand");
 
   writeFiles(thread.cwd, { "huge.bin": "" });
-  truncateSync(join(thread.cwd, "huge.bin"), 2 ** 28);
+  truncateSync(join(thread.cwd, "huge.bin"), 21 * 2 ** 20);
   await command(page, "Merge…");
   await dialog.getByLabel("Into the branch").fill("other");
   await hub.git(cwd, "branch", "other");

@@ -1,6 +1,6 @@
 import type { LucideIcon } from "lucide-react";
 import { type ComponentProps, cloneElement, type ReactElement, useState } from "react";
-import { attempt } from "./toast";
+import { toast } from "./toast";
 
 export interface MenuEntry {
   label: string;
@@ -28,12 +28,22 @@ export interface MenuProps {
 
 export const loadMenu = () => import("./OpenMenu");
 
+const patienceMs = 5000;
+
+/** A browser does not ask again for code that a bad link has lost, so only a reload helps. */
+const offerReload = () =>
+  toast("The menu has not loaded.", { failed: true, action: { label: "Reload", run: () => location.reload() } });
+
 /** Until it is first opened, a menu is only its button: the library behind it is a quarter of the app's script. */
 export function Menu(props: MenuProps) {
   const [loaded, setLoaded] = useState<Awaited<ReturnType<typeof loadMenu>>>();
   if (loaded) return <loaded.OpenMenu {...props} />;
   return cloneElement(props.trigger, {
     "aria-haspopup": "menu",
-    onClick: async () => setLoaded((await attempt(loadMenu())) ?? undefined),
+    onClick: async () => {
+      const timer = setTimeout(offerReload, patienceMs);
+      await loadMenu().then(setLoaded, offerReload);
+      clearTimeout(timer);
+    },
   });
 }
