@@ -58,6 +58,8 @@ type Gate struct {
 type device struct {
 	api.Device
 	Hash string `json:"hash"`
+	// Maker is the device that made its token or its link, or empty for the owner.
+	Maker string `json:"maker,omitempty"`
 	// Origin is where a browser was signed in. A program has none.
 	Origin       string                `json:"origin,omitempty"`
 	Subscription *api.PushSubscription `json:"subscription,omitempty"`

@@ -89,13 +89,13 @@ func TestAReadOnlyLinkDoesNotUnlockACollectedCookie(t *testing.T) {
 func TestALinkEndsWithTimeItsMakerAndTheToken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := open(home.Home(t.TempDir()))
-		maker := must(h.AddProgram(api.NewDevice{}))
+		maker := must(h.AddProgram("", api.NewDevice{}))
 		for _, c := range []struct {
 			name string
 			end  func()
 		}{
 			{"time", func() { time.Sleep(10*time.Minute + time.Second) }},
-			{"revoking", func() { must(h.Revoke(maker.ID)); maker = must(h.AddProgram(api.NewDevice{})) }},
+			{"revoking", func() { must(h.Revoke(maker.ID)); maker = must(h.AddProgram("", api.NewDevice{})) }},
 			{"rotating", func() { must(h.home.RotateToken()) }},
 		} {
 			link := h.link(must(h.Bearer(maker.Token)), "")
@@ -110,7 +110,7 @@ func TestALinkEndsWithTimeItsMakerAndTheToken(t *testing.T) {
 func TestTheNextHubKnowsOnlyGoodSignIns(t *testing.T) {
 	dir := home.Home(t.TempDir())
 	h := open(dir)
-	kept, revoked := must(h.AddProgram(api.NewDevice{})), must(h.AddProgram(api.NewDevice{}))
+	kept, revoked := must(h.AddProgram("", api.NewDevice{})), must(h.AddProgram("", api.NewDevice{}))
 	must(h.Revoke(revoked.ID))
 	known := func(d api.DeviceToken) bool { _, err := open(dir).Bearer(d.Token); return err == nil }
 	if !known(kept) || known(revoked) {
@@ -121,7 +121,7 @@ func TestTheNextHubKnowsOnlyGoodSignIns(t *testing.T) {
 		t.Error("a device has outlived the token")
 	}
 	os.WriteFile(dir.Path("devices.json"), []byte("{"), 0o600)
-	if !known(must(open(dir).AddProgram(api.NewDevice{}))) {
+	if !known(must(open(dir).AddProgram("", api.NewDevice{}))) {
 		t.Error("a damaged file keeps new devices out")
 	}
 }

@@ -90,7 +90,7 @@ func (g *Gate) Redeem(w http.ResponseWriter, r *http.Request) (location string, 
 		d, secret := g.byCookieLocked(r, secure(l.origin))
 		if d == nil || d.Access != l.device.Access || l.device.Name != "" && l.device.Name != d.Name || secure(l.origin) && d.Origin != l.origin {
 			secret, l.device.Name = rand.Text(), cmp.Or(l.device.Name, describe(r.UserAgent()))
-			if _, err := g.addLocked(l.device, g.hashLocked("cookie", secret), l.origin); err != nil {
+			if _, err := g.addLocked(l.maker, l.device, g.hashLocked("cookie", secret), l.origin); err != nil {
 				return err
 			}
 		}

@@ -16,12 +16,15 @@ import (
 
 const maxDevices = 500
 
-func (g *Gate) addLocked(wanted api.NewDevice, hash, origin string) (*device, error) {
+func (g *Gate) addLocked(maker string, wanted api.NewDevice, hash, origin string) (*device, error) {
+	if _, err := g.findLocked(maker); maker != "" && err != nil {
+		return nil, api.Errorf(http.StatusUnauthorized, "this sign-in has just ended")
+	}
 	if len(g.devices) >= maxDevices {
 		return nil, api.Errorf(http.StatusConflict, "the limit is %d devices; remove some with `drover devices rm`", maxDevices)
 	}
 	now := time.Now()
-	d := &device{Hash: hash, Origin: origin, Device: api.Device{
+	d := &device{Hash: hash, Maker: maker, Origin: origin, Device: api.Device{
 		ID: api.NewID(), Name: wanted.Name, Access: cmp.Or(wanted.Access, api.AccessFull), CreatedAt: now, LastSeenAt: now,
 	}}
 	g.devices = append(g.devices, d)
@@ -33,12 +36,12 @@ func (g *Gate) addLocked(wanted api.NewDevice, hash, origin string) (*device, er
 	return d, nil
 }
 
-// AddProgram signs a program in, with a bearer token of its own.
-func (g *Gate) AddProgram(wanted api.NewDevice) (added api.DeviceToken, err error) {
+// AddProgram signs a program in, with a bearer token of its own. The maker is a device's id, or empty for the owner.
+func (g *Gate) AddProgram(maker string, wanted api.NewDevice) (added api.DeviceToken, err error) {
 	wanted.Name = cmp.Or(wanted.Name, "A program")
 	err = g.locked(func() error {
 		token := rand.Text()
-		d, err := g.addLocked(wanted, g.hashLocked("token", token), "")
+		d, err := g.addLocked(maker, wanted, g.hashLocked("token", token), "")
 		if err == nil {
 			added = api.DeviceToken{Device: d.Device, Token: token}
 		}
@@ -76,17 +79,23 @@ func (g *Gate) findLocked(prefix string) (found *device, err error) {
 	return found, nil
 }
 
-// Revoke ends the sign-in of the device whose id has a prefix, and voids the links that it made.
+// Revoke ends the sign-in of the device whose id has a prefix and of all that descend from it, and voids their links.
 func (g *Gate) Revoke(prefix string) (revoked api.Device, err error) {
 	err = g.locked(func() error {
 		d, err := g.findLocked(prefix)
 		if err != nil {
 			return err
 		}
-		d.end()
 		revoked = d.Device
-		g.devices = slices.DeleteFunc(g.devices, func(other *device) bool { return other == d })
-		maps.DeleteFunc(g.links, func(_ string, l link) bool { return l.maker == d.ID })
+		ended := map[string]bool{}
+		for _, other := range g.devices { // a maker comes before what it made
+			if other == d || ended[other.Maker] {
+				ended[other.ID] = true
+				other.end()
+			}
+		}
+		g.devices = slices.DeleteFunc(g.devices, func(other *device) bool { return ended[other.ID] })
+		maps.DeleteFunc(g.links, func(_ string, l link) bool { return ended[l.maker] })
 		if err := g.saveLocked(); err != nil {
 			return fmt.Errorf("the device is signed out only until the hub restarts: %w; delete %s", err, g.path())
 		}

@@ -126,8 +126,8 @@ func (s *server) devices(ctx context.Context, _ *struct{}) (api.DeviceList, erro
 	return s.gate.Devices(callerOf(ctx))
 }
 
-func (s *server) newDevice(_ context.Context, in *struct{ Body api.NewDevice }) (api.DeviceToken, error) {
-	return s.gate.AddProgram(in.Body)
+func (s *server) newDevice(ctx context.Context, in *struct{ Body api.NewDevice }) (api.DeviceToken, error) {
+	return s.gate.AddProgram(callerOf(ctx).DeviceID(), in.Body)
 }
 
 func (s *server) revoke(_ context.Context, in *Named) (api.Device, error) {
