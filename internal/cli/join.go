@@ -32,7 +32,8 @@ func (a *app) joinCommand() *cobra.Command {
 		Short: "Have this machine work for the hub that made a link",
 		Long: `Starts a runner in the background. The hub can then run any command here, as you.
 A LINK of "-" is read from stdin. With no LINK it starts the runner again, as after
-a reboot; "drover service" does that by itself. "drover down" stops it.`,
+a reboot; "drover service" does that by itself. "drover down" stops it.
+If the hub's address has changed, a new LINK tells this runner where it is now.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(func(ctx context.Context, args []string) error {
 			joined, err := a.home.Membership()
@@ -41,19 +42,16 @@ a reboot; "drover service" does that by itself. "drover down" stops it.`,
 				return err
 			case joined == nil && len(args) == 0:
 				return usagef("join needs the LINK that `drover runner invite` prints on the hub's machine")
-			case joined != nil && len(args) > 0:
-				return fmt.Errorf("this home has joined %s already. Run `drover runner rm %s` there, or else `drover down` here and delete %s",
-					joined.Hub, joined.Name, a.home.MembershipFile())
 			}
 			if _, err := config.Open(a.home.Config()).Get(); err != nil {
 				return err
 			}
-			if joined == nil {
-				if joined, err = a.join(ctx, args[0]); err != nil {
+			if len(args) > 0 {
+				if joined, err = a.join(ctx, args[0], joined); err != nil {
 					return err
 				}
 			}
-			if err := a.ensureJoinedRunner(ctx); err != nil {
+			if err := a.ensureJoinedRunner(ctx, len(args) > 0); err != nil {
 				return err
 			}
 			return a.print(struct {
@@ -65,7 +63,7 @@ a reboot; "drover service" does that by itself. "drover down" stops it.`,
 }
 
 // join uses an invite. The token that it makes stays here, and only its digest is sent.
-func (a *app) join(ctx context.Context, link string) (*home.Membership, error) {
+func (a *app) join(ctx context.Context, link string, old *home.Membership) (*home.Membership, error) {
 	link, err := readText(ctx, link, a.in)
 	if err != nil {
 		return nil, err
@@ -77,6 +75,9 @@ func (a *app) join(ctx context.Context, link string) (*home.Membership, error) {
 	}
 	if err := refusePlain(u); err != nil {
 		return nil, err
+	}
+	if old != nil {
+		return a.rejoin(ctx, *old, address)
 	}
 	if a.home.Holder(home.Hub).PID != 0 || a.home.Holder(home.Runner).PID != 0 {
 		return nil, fmt.Errorf("%s has a hub of its own running, and cannot have one while it is joined. Run `drover down` first, "+
@@ -94,6 +95,19 @@ func (a *app) join(ctx context.Context, link string) (*home.Membership, error) {
 		return nil, fmt.Errorf("cannot join the hub at %s: %w", address, err)
 	}
 	return &joined, a.home.Join(joined)
+}
+
+// rejoin follows the hub to a new address. It sends no invite, so only a hub that knows the token's digest agrees.
+func (a *app) rejoin(ctx context.Context, joined home.Membership, address string) (*home.Membership, error) {
+	body, _ := json.Marshal(api.Join{Digest: bus.Digest(joined.Token)})
+	if name, err := postJoin(ctx, address, body); errors.As(err, new(*url.Error)) {
+		return nil, fmt.Errorf("cannot reach the hub at %s: %w", address, err)
+	} else if name != joined.Name {
+		return nil, fmt.Errorf("this home has joined %s already, and the hub at %s does not know it. Run `drover runner rm %s` on the first, "+
+			"or else `drover down` here and delete %s", joined.Hub, address, joined.Name, a.home.MembershipFile())
+	}
+	joined.Hub = address
+	return &joined, a.home.Rejoin(joined)
 }
 
 func postJoin(ctx context.Context, address string, body []byte) (name string, err error) {
@@ -117,7 +131,9 @@ func postJoin(ctx context.Context, address string, body []byte) (name string, er
 }
 
 // ensureJoinedRunner starts the process that keeps the runner going, and waits until that runner has reached its hub.
-func (a *app) ensureJoinedRunner(ctx context.Context) error {
+// One that is running already is waited for only if it has a new address.
+func (a *app) ensureJoinedRunner(ctx context.Context, newAddress bool) error {
+	asItWas := !newAddress && a.home.Holder(home.Runner).PID != 0
 	if a.home.Holder(home.Hub).PID == 0 {
 		started, err := a.startHub()
 		if err != nil {
@@ -128,7 +144,7 @@ func (a *app) ensureJoinedRunner(ctx context.Context) error {
 	var joined *home.Membership
 	done, err := poll(ctx, connectLimit, func() bool {
 		joined, _ = a.home.Membership()
-		return joined == nil || a.home.Holder(home.Runner).URL != ""
+		return joined == nil || asItWas || a.home.Holder(home.Runner).URL != ""
 	})
 	switch {
 	case joined == nil:

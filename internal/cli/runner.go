@@ -142,7 +142,7 @@ back. The machine ends its agents as soon as it reaches the hub, and not before.
 		Args: takes("RUNNER"),
 	}
 	var how api.RunnerRemoval
-	cmd.Flags().BoolVar(&how.GiveUp, "give-up", false, "also if threads there have not settled; they continue elsewhere")
+	cmd.Flags().BoolVar(&how.GiveUp, "give-up", false, "also if threads there have not settled, or have work that has not come back")
 	cmd.Flags().StringVar(&how.To, "to", "", "move them to this `RUNNER` or label (default any)")
 	cmd.RunE = a.withHub(func(ctx context.Context, hub *api.Client, args []string) error {
 		if err := a.personOnly("remove a runner"); err != nil {

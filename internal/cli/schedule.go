@@ -101,10 +101,12 @@ request, so consider --unattended and --timeout. A PROMPT of "-" is read from st
 	cmd.Flags().StringVar(&body.ThreadID, "thread", "", "send to this `THREAD`, instead of starting new ones")
 	cmd.Flags().BoolVar(&body.Here, "here", false, "work in this folder itself, not in a new worktree")
 	cmd.Flags().StringVar(&body.Base, "base", "", "start each worktree from this git `REF` (default HEAD)")
+	cmd.Flags().StringVar(&body.On, "on", "", "start each thread on this `RUNNER`: a name, a label, or any")
 	cmd.Flags().StringVar(&body.Title, "title", "", "the `TITLE` of the schedule and its threads (default: from the prompt)")
 	cmd.MarkFlagsOneRequired("cron", "every", "at", "webhook")
 	cmd.MarkFlagsMutuallyExclusive("cron", "every", "at", "webhook")
 	cmd.MarkFlagsMutuallyExclusive("thread", "here", "base")
+	cmd.MarkFlagsMutuallyExclusive("thread", "here", "on")
 	completeFlag(cmd, "thread", func(cmd *cobra.Command, _ []string, word string) ([]string, cobra.ShellCompDirective) {
 		return a.completeThreads(cmd, nil, word)
 	})

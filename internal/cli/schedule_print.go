@@ -83,6 +83,7 @@ func (a *app) printSchedule(s api.Schedule) {
 	row("URL", plain(s.URL))
 	row("Thread", plain(s.ThreadID))
 	row("Folder", plain(s.Cwd))
+	row("Runner", plain(s.On))
 	row("Agent", plain(s.Agent))
 	row("Mode", plain(string(s.Mode)))
 	row("Timeout", plain(s.Timeout))

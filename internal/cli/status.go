@@ -39,6 +39,11 @@ func (a *app) status(ctx context.Context) error {
 			return err
 		}
 	}
+	joined, _ := a.home.Membership()
+	if joined != nil && hub == nil && a.home.Holder(home.Runner).URL == "" {
+		status.Problems = append(status.Problems, "This machine is not connected to its hub. `drover runner join` starts a runner that is not running, "+
+			"and `drover runner join LINK` gives it the hub's new address.")
+	}
 	return a.print(status, func() {
 		process := func(pid int) styled {
 			if pid == 0 {
@@ -47,7 +52,7 @@ func (a *app) status(ctx context.Context) error {
 			return green(fmt.Sprint("pid ", pid))
 		}
 		first := []styled{dim("Hub"), process(status.HubPID), plain(status.URL)}
-		if joined, _ := a.home.Membership(); joined != nil && hub == nil {
+		if joined != nil && hub == nil {
 			first = []styled{dim("Joined"), plain(joined.Hub + " as " + joined.Name)}
 		}
 		a.out.table("", [][]styled{first, {dim("Runner"), process(status.RunnerPID)}})

@@ -27,6 +27,9 @@ func NoteCarried(ctx context.Context, top, path, source string, span Span) (err 
 	return g.setRefs(ctx, map[string]string{prefix + carriedBefore: span.Before, prefix + carriedAfter: span.After})
 }
 
+// Carried returns what NoteCarried has recorded for the worktree at path.
+func Carried(ctx context.Context, top, path string) (Span, error) { return at(top).carried(ctx, path) }
+
 func (g program) carried(ctx context.Context, path string) (Span, error) {
 	prefix := worktreeRefs(path)
 	refs, err := g.refs(ctx, prefix+carriedBefore, prefix+carriedAfter)

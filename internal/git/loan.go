@@ -25,6 +25,8 @@ type Loan struct {
 	// Base is where the work began. Tip is the same, until some has come back.
 	Base string `json:"base"`
 	Tip  string `json:"tip"`
+	// Carried is the user's uncommitted changes that it began with, as NoteCarried takes them.
+	Carried Span `json:"carried,omitzero"`
 	// Trees are the checkpoints that have come back.
 	Trees      []string `json:"trees,omitempty"`
 	BaseBranch string   `json:"baseBranch,omitempty"`
@@ -52,7 +54,7 @@ func Lend(ctx context.Context, repo Repo, name string, options WorktreeOptions) 
 	defer lock.Close()
 	loan, err = g.loanOf(ctx, prefix)
 	if err == nil && loan.Branch == "" {
-		loan, err = g.firstLoan(ctx, prefix, cmp.Or(options.Branch, branchPrefix+slug(options.Title)+loanSuffix(name)), options)
+		loan, err = g.firstLoan(ctx, prefix, repo.Head, cmp.Or(options.Branch, branchPrefix+slug(options.Title)+loanSuffix(name)), options)
 	}
 	if err == nil {
 		loan.BaseBranch, err = BaseBranch(ctx, repo, options.Base)
@@ -81,11 +83,11 @@ func (g program) loanOf(ctx context.Context, prefix string) (loan Loan, err erro
 			loan.Trees = append(loan.Trees, id)
 		}
 	}
-	loan.Tip = cmp.Or(refs[prefix+workRef], loan.Base)
+	loan.Tip, loan.Carried = cmp.Or(refs[prefix+workRef], loan.Base), Span{refs[prefix+carriedBefore], refs[prefix+carriedAfter]}
 	return loan, err
 }
 
-func (g program) firstLoan(ctx context.Context, prefix, branch string, options WorktreeOptions) (Loan, error) {
+func (g program) firstLoan(ctx context.Context, prefix, head, branch string, options WorktreeOptions) (Loan, error) {
 	if err := g.checkBranchName(ctx, branch); err != nil {
 		return Loan{}, err
 	}
@@ -99,10 +101,18 @@ func (g program) firstLoan(ctx context.Context, prefix, branch string, options W
 	case options.Base != "":
 		err = fmt.Errorf("the branch %q exists, so it cannot start from somewhere else; choose another name", branch)
 	}
-	if err == nil {
-		err = g.updateRefs(ctx, create, map[string]string{prefix + lentRef + branch: base, prefix + returnedRef: base})
+	loan := Loan{Branch: branch, Base: base, Tip: base}
+	refs := map[string]string{prefix + lentRef + branch: base, prefix + returnedRef: base}
+	if options.Snapshot && create != "" && base != head {
+		loan.Carried, refs[prefix+carriedAfter] = Span{head, base}, base
+		if head != "" {
+			refs[prefix+carriedBefore] = head
+		}
 	}
-	return Loan{Branch: branch, Base: base, Tip: base}, err
+	if err == nil {
+		err = g.updateRefs(ctx, create, refs)
+	}
+	return loan, err
 }
 
 func (g program) shallow(ctx context.Context) (commits []string, path string, err error) {

@@ -44,3 +44,13 @@ func (h Home) Join(m Membership) error {
 	}
 	return h.writeOnce(h.MembershipFile(), string(raw))
 }
+
+// Rejoin replaces the record of a membership in one step, and keeps what the runner has yet to tell its hub.
+func (h Home) Rejoin(m Membership) error {
+	next := h.MembershipFile() + ".new"
+	raw, err := json.Marshal(m)
+	if err := errors.Join(err, os.RemoveAll(next), h.writeOnce(next, string(raw))); err != nil {
+		return err
+	}
+	return os.Rename(next, h.MembershipFile())
+}

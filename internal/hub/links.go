@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -118,6 +119,9 @@ func (h *Hub) Remove(ctx context.Context, name string, how api.RunnerRemoval) (a
 	if err == nil {
 		err = h.checkRemoval(m, how)
 	}
+	if err == nil && m.Name != "" {
+		err = h.checkThreads(ctx, m, how)
+	}
 	if err == nil {
 		err = h.Roster.Dismiss(name)
 	}
@@ -134,21 +138,20 @@ func (h *Hub) Remove(ctx context.Context, name string, how api.RunnerRemoval) (a
 	if err := h.changeLink(ctx, name, linkChange{gone: true}); err != nil {
 		return removed, err
 	}
-	threads, err := h.Store.On(name)
+	threads, err := h.statesOn(name)
 	if err != nil {
 		return removed, err
 	}
-	for _, id := range threads {
-		t, err := h.Store.State(id)
+	lost := stranded(threads)
+	for _, t := range threads {
+		to, err := h.successor(ctx, t, how)
 		if err != nil {
 			return removed, err
 		}
-		// With no runner that has its agent it goes to the local one, where its next run says so.
-		to, _, _ := h.Place(ctx, id, how.To, t.Settings.Agent)
-		if _, err := h.Do(ctx, Command{Thread: id, Input: core.Move{From: name, To: to}}); err != nil {
+		if _, err := h.Do(ctx, Command{Thread: t.ID, Input: core.Move{From: name, To: to, Lost: slices.Contains(lost, t.ID)}}); err != nil {
 			return removed, err
 		}
-		removed.Moved[id] = roster.Shown(to)
+		removed.Moved[t.ID] = roster.Shown(to)
 	}
 	h.outbox.dropAll(name)
 	return removed, h.Roster.Forget(name)

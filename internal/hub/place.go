@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/drover-dev/drover/api"
+	"github.com/drover-dev/drover/internal/hub/core"
 	"github.com/drover-dev/drover/internal/hub/roster"
 )
 
@@ -72,6 +73,27 @@ func (h *Hub) Place(ctx context.Context, thread, on, agent string) (runner, foun
 	if err != nil {
 		return "", "", err
 	}
+	return h.placeAmong(ctx, members, thread, on, agent)
+}
+
+// PlaceNew gives a new thread its runner and its agent, if it is for another runner or the local one is draining.
+func (h *Hub) PlaceNew(ctx context.Context, create *core.Create) (err error) {
+	if create.On = h.Destination(*create); create.On != "" {
+		create.Runner, create.Agent, err = h.Place(ctx, create.ID, create.On, create.Agent)
+	}
+	return err
+}
+
+// Destination returns the name or label that a new thread is placed by, or "" if it stays on the hub's machine.
+func (h *Hub) Destination(create core.Create) string {
+	// What needs this machine's own folder stays here, even while it is draining.
+	if local, _ := h.Roster.Find(api.LocalRunner); local.Draining && !create.Here && create.PullRequest == 0 && create.From == nil {
+		return cmp.Or(create.On, api.AnyRunner)
+	}
+	return create.On
+}
+
+func (h *Hub) placeAmong(ctx context.Context, members []roster.Member, thread, on, agent string) (runner, found string, err error) {
 	if only := members[0].Name; roster.Shown(only) == on {
 		if found, err = h.ResolveAgent(ctx, only, agent); err != nil {
 			return "", "", err

@@ -55,6 +55,8 @@ type Fact struct {
 	PullRequest *api.PullRequest `json:"pullRequest,omitempty"`
 	// TaskRead is the id of a task whose result the agent has received from a tool.
 	TaskRead string `json:"taskRead,omitempty"`
+	// Returned says whether the work of a borrowed workspace has reached the lender.
+	Returned *bool `json:"returned,omitempty"`
 }
 
 // Urgent reports whether someone is waiting for the fact, so that it must not wait for others to batch with.

@@ -79,7 +79,7 @@ func (t *thread) borrow(ctx context.Context, known api.Workspace, how link.Prepa
 	if err := git.OpenCopy(r.ctx, known.Copy, lent.Loan); err != nil {
 		return known, err
 	}
-	if err := r.receive(ctx, known, append(lent.Trees, lent.Tip, lent.Base, lent.BaseTip)...); err != nil {
+	if err := r.receive(ctx, known, append(lent.Trees, lent.Tip, lent.Base, lent.BaseTip, lent.Carried.Before, lent.Carried.After)...); err != nil {
 		return known, fmt.Errorf("cannot get the project's code: %w", err)
 	}
 	repo, err := git.Inspect(r.ctx, known.Copy)
@@ -97,6 +97,9 @@ func (t *thread) borrow(ctx context.Context, known api.Workspace, how link.Prepa
 	}
 	if w = w.Beside(known); how.Fork == nil {
 		w.Base, w.BaseBranch = lent.Base, lent.BaseBranch
+		if err := git.NoteCarried(r.ctx, known.Copy, w.Worktree, "", lent.Carried); err != nil {
+			return known, err
+		}
 	}
 	if how.Snapshot && how.Fork == nil && lent.Tip == lent.Base && lent.Base != lent.Repo.Head && !lent.OfCopy {
 		t.notice("Uncommitted changes came along, as the first commit of " + w.Branch + ". Commit them where they are too, before you merge.")
@@ -157,12 +160,16 @@ func (t *thread) giveBack(w api.Workspace, merged *api.Merged, trees ...string) 
 	if notice != "" {
 		t.notice(notice)
 	}
+	if err == nil {
+		t.emit(link.Fact{Returned: new(true)})
+	}
 	return err
 }
 
 // offer is giveBack for work that the next run's return will hold too.
 func (t *thread) offer(w api.Workspace, trees ...string) {
 	if err := t.giveBack(w, nil, trees...); err != nil {
+		t.emit(link.Fact{Returned: new(false)})
 		t.notice(fmt.Sprintf("The branch %s does not have this work yet, and gets it after the next run or a merge: %v", w.Branch, err))
 	}
 }

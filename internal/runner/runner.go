@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -100,11 +101,7 @@ func Serve(ctx context.Context, h home.Home, drivers map[string]agent.Driver) (e
 	}
 	r.wg.Go(r.tools.serve)
 	if r.joined != nil {
-		r.wg.Go(func() {
-			if r.wire.AwaitHub(ctx) == nil {
-				_ = lock.Announce(r.joined.Hub) // only `drover runner join` reads it
-			}
-		})
+		r.wg.Go(func() { r.announce(lock) })
 	}
 	r.watch()
 
@@ -122,7 +119,7 @@ func (r *runner) connect() (err error) {
 	}
 	if r.joined, err = r.home.Membership(); r.joined != nil {
 		options.Dir, options.Token, options.Remote, options.Dismissed = r.home.JoinedFacts(), r.joined.Token, true, r.dismissed
-		options.HubURL = func() string { return r.joined.Hub }
+		options.HubURL = r.joinedHub
 	} else if err == nil {
 		options.Token, err = r.home.LinkToken()
 	}
@@ -133,6 +130,28 @@ func (r *runner) connect() (err error) {
 	defer r.mu.Unlock()
 	r.wire, err = bus.NewRunner(options)
 	return err
+}
+
+// joinedHub reads the hub's address afresh, since `drover runner join` may have changed it.
+func (r *runner) joinedHub() string {
+	now, _ := r.home.Membership()
+	return cmp.Or(now, r.joined).Hub
+}
+
+// announce lets this machine's commands see whether the runner has its hub.
+func (r *runner) announce(lock *home.Lock) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for r.ctx.Err() == nil && r.wire.AwaitHub(r.ctx) == nil {
+		_ = lock.Announce(r.joinedHub()) // the link works without it
+		for r.ctx.Err() == nil && r.wire.Connected() {
+			select {
+			case <-ticker.C:
+			case <-r.ctx.Done():
+			}
+		}
+		_ = lock.Announce("")
+	}
 }
 
 // dismissed ends every agent, since their threads have gone to other runners. The worktrees stay.

@@ -62,6 +62,8 @@ func (f *Fact) change(s *step, t *Thread) {
 		s.checkpoint(t, *f.Checkpoint)
 	case f.Committed != nil && t.Duty != nil:
 		t.Duty.Committing, t.Duty.CommitError = false, f.Committed.Error
+	case f.Returned != nil:
+		s.returned(t, *f.Returned)
 	case f.Operated != nil:
 		s.operated(t, *f.Operated)
 	case f.PullRequest != nil:

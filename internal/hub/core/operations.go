@@ -82,6 +82,9 @@ func (s *step) operated(t *Thread, done link.Operated) {
 	if op == nil || op.ID != done.ID {
 		return
 	}
+	if t.Lost != nil && done.Merged != nil && done.Merged.Already {
+		done.Merged, done.Error = nil, "there is nothing new to merge, but "+t.Lost.refusal(t.ID).Error()
+	}
 	t.Op, done.Error = nil, clip(done.Error, maxInlineText)
 	switch {
 	case op.Kind == api.OperationProve:
@@ -129,6 +132,9 @@ type Merge struct {
 func (c Merge) apply(s *step, t *Thread) error {
 	if err := t.onBranch(); err != nil {
 		return err
+	}
+	if t.Lost != nil && t.Last.N <= t.Lost.Run {
+		return t.Lost.refusal(t.ID)
 	}
 	if c.Into = cmp.Or(c.Into, t.Settings.BaseBranch); c.Into == "" {
 		return api.Errorf(badRequest, "thread %s did not start from a branch; name one with --into", t.ID)

@@ -49,7 +49,31 @@ func (s *step) settle(t *Thread, workspace api.Workspace) {
 
 // Move gives a thread to another runner, because a person has given its own up. The conversation goes on from the
 // hub's record of it, and the files from the last checkpoint that came back.
-type Move struct{ From, To string }
+type Move struct {
+	From, To string
+	// Lost means that some of its finished work is only on the old runner.
+	Lost bool
+}
+
+// Lost is where a thread's work stayed, up to the run numbered Run.
+type Lost struct {
+	Runner   string `json:"runner"`
+	Worktree string `json:"worktree"`
+	Run      int    `json:"run"`
+}
+
+func (l *Lost) refusal(thread string) error {
+	return api.Errorf(conflict, "work of thread %s never came back from the runner %s, which was given up. "+
+		"Fetch it from %s on that machine, or have the agent do it again with `drover send %[1]s`", thread, l.Runner, l.Worktree)
+}
+
+// returned notes whether the work in a thread's worktree has reached the lender.
+func (s *step) returned(t *Thread, ok bool) {
+	if owner := cmp.Or(s.tree[t.Settings.Loan], t); owner.Unreturned == ok && t.Settings.Loan != "" {
+		owner.Unreturned = !ok
+		s.save(owner)
+	}
+}
 
 func (c Move) apply(s *step, t *Thread) error {
 	if err := s.checkRunner(c.To); err != nil || t.Settings.Runner != c.From {
@@ -58,6 +82,9 @@ func (c Move) apply(s *step, t *Thread) error {
 	old, run, lent := t.Settings.Workspace, t.Run, t.Settings.Loan == t.ID
 	// The work of a task in its parent's repository has never left the machine.
 	cut := run != nil || t.Working && t.Limit == nil || len(t.Unchecked) > 0 || t.Duty != nil && !lent && t.Last.N > t.Duty.After
+	if t.Unreturned = false; c.Lost {
+		t.Lost = &Lost{Runner: c.From, Worktree: old.Worktree, Run: t.Last.N}
+	}
 	s.setJobs(t, nil)
 	if run != nil {
 		s.end(t, api.RunInterrupted, "", "Its runner was given up.")

@@ -211,5 +211,8 @@ func (s *step) checkpoint(t *Thread, checkpoint api.Checkpoint) {
 	if checkpoint.After != "" || checkpoint.Error != "" {
 		t.moveTo(checkpoint.After)
 	}
+	if checkpoint.Error != "" {
+		s.returned(t, false)
+	}
 	s.emit(t, api.EventCheckpointCreated, checkpoint)
 }

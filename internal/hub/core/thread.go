@@ -27,6 +27,10 @@ type Thread struct {
 	Folder string `json:"folder,omitempty"`
 	// Moved means that it has been given to another runner, and has no workspace there yet.
 	Moved bool `json:"moved,omitempty"`
+	// Unreturned means that the last try to bring its borrowed branch back failed.
+	Unreturned bool `json:"unreturned,omitempty"`
+	// Lost is set once finished work has stayed on a runner that was given up.
+	Lost *Lost `json:"lost,omitempty"`
 	// Isolated means that the work of its tasks is committed to its own branch.
 	Isolated bool `json:"isolated,omitempty"`
 

@@ -38,10 +38,12 @@ func (r *record) compile() (err error) {
 	switch {
 	case (r.ThreadID == "") == (r.Cwd == ""):
 		return invalid("a schedule needs either a threadId, or a cwd for its new threads")
-	case r.ThreadID != "" && (r.Here || r.Base != ""):
-		return invalid("here and base are for new threads, so they cannot go with a thread; drop them")
+	case r.ThreadID != "" && (r.Here || r.Base != "" || r.On != ""):
+		return invalid("on, here and base are for new threads, so they cannot go with a thread; drop them")
 	case r.Cwd != "" && !filepath.IsAbs(r.Cwd):
 		return invalid("cwd must be an absolute path, unlike %.200q", r.Cwd)
+	case r.Here && r.On != "":
+		return invalid("on a runner a thread gets a new worktree, so on cannot go with here; drop one of them")
 	case r.Here && r.Base != "":
 		return invalid("a base is for a new worktree, so it cannot go with here; drop one of them")
 	case strings.TrimSpace(r.Text) == "":

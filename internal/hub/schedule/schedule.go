@@ -27,6 +27,7 @@ const maxSchedules = 500
 // Hub is how schedules act.
 type Hub interface {
 	Once(ctx context.Context, key hub.Key, build func() (hub.Command, error)) (api.Receipt, error)
+	PlaceNew(ctx context.Context, create *core.Create) error
 	Await(ctx context.Context, scope store.Scope, done func() (bool, error)) error
 }
 
@@ -48,7 +49,7 @@ type Scheduler struct {
 	damaged []string
 	wake    chan struct{}
 
-	mu      sync.Mutex // covers the fields below and the files. Nothing waits for the runner while it is held
+	mu      sync.Mutex // covers the fields below and the files. While it is held, only the placing of a slot waits for a runner
 	records []*record  // oldest first
 	notices []api.Notice
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/hub"
@@ -20,6 +21,8 @@ const (
 	keptText = 1000
 	// maxDeliveries is how many of a webhook's slots may be open together.
 	maxDeliveries = 8
+	// placeLimit bounds the search for a runner, which holds up the other schedules.
+	placeLimit = 15 * time.Second
 )
 
 // The causes of a slot.
@@ -53,7 +56,7 @@ func (s *Scheduler) startLocked(ctx context.Context, r *record, slot api.Slot, o
 	repeated = true
 	receipt, err := s.hub.Once(ctx, r.key(slot.ID), func() (hub.Command, error) {
 		repeated = false
-		return s.command(r, slot, outside)
+		return s.command(ctx, r, slot, outside)
 	})
 	var skipped skip
 	switch {
@@ -95,7 +98,7 @@ func (s *Scheduler) startedLocked(r *record, slot api.Slot, receipt api.Receipt)
 }
 
 // command is what a slot asks of the hub.
-func (s *Scheduler) command(r *record, slot api.Slot, outside string) (command hub.Command, err error) {
+func (s *Scheduler) command(ctx context.Context, r *record, slot api.Slot, outside string) (command hub.Command, err error) {
 	message := r.NewMessage
 	message.Text += outside
 	if err := r.room(slot); err != nil {
@@ -110,10 +113,19 @@ func (s *Scheduler) command(r *record, slot api.Slot, outside string) (command h
 	if command.Thread = r.ThreadID; r.ThreadID != "" {
 		command.Input = core.Send{ID: command.Receipt.MessageID, NewMessage: message, Origin: api.OriginSchedule}
 	} else {
-		command.Input = core.Create{
+		create := core.Create{
 			ID: command.Receipt.ThreadID, MessageID: command.Receipt.MessageID, Origin: api.OriginSchedule,
-			NewThread: api.NewThread{Cwd: r.Cwd, Here: r.Here, Base: r.Base, Title: r.Title, NewMessage: message},
+			NewThread: api.NewThread{Cwd: r.Cwd, Here: r.Here, Base: r.Base, On: r.On, Title: r.Title, NewMessage: message},
 		}
+		placing, cancel := context.WithTimeout(ctx, placeLimit)
+		defer cancel()
+		if err := s.hub.PlaceNew(placing, &create); passing(ctx, err) {
+			return command, err
+		} else if err != nil { // with a status that pauses nothing, since the next slot may find a runner
+			return command, api.Errorf(http.StatusBadGateway, "%v", err)
+		}
+		create.On = "" // or it would take along whatever the user has not committed at that moment
+		command.Input = create
 	}
 	command.Blobs, err = s.folder.attachments(r)
 	return command, err

@@ -27,6 +27,8 @@ type farEnd struct {
 	refusal  error
 }
 
+func (*farEnd) PlaceNew(context.Context, *core.Create) error { return nil }
+
 func (f *farEnd) Once(_ context.Context, key hub.Key, build func() (hub.Command, error)) (api.Receipt, error) {
 	f.mu.Lock()
 	receipt, done := f.receipts[key]

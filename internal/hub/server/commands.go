@@ -60,16 +60,13 @@ func (s *server) newThread(ctx context.Context, create core.Create) (hub.Command
 		err = s.hub.Store.CheckBlobs(create.Attachments)
 	}
 	create.ID, create.MessageID, create.Cwd, create.Mode = api.NewID(), api.NewID(), filepath.Clean(create.Cwd), cmp.Or(create.Mode, mode)
-	// What needs this machine's own folder stays here, even while it is draining.
-	if local, _ := s.hub.Roster.Find(api.LocalRunner); local.Draining && !create.Here && create.PullRequest == 0 && create.From == nil {
-		create.On = cmp.Or(create.On, api.AnyRunner)
-	}
+	create.On = s.hub.Destination(create)
 	here := &link.Resolve{Agent: create.Agent, Cwd: create.Cwd, Base: create.Base}
 	switch {
 	case err != nil:
 	case create.On != "":
 		if _, err = hub.Ask[any](ctx, s.hub, link.Read{Folder: here}); err == nil {
-			create.Runner, create.Agent, err = s.hub.Place(ctx, create.ID, create.On, create.Agent)
+			err = s.hub.PlaceNew(ctx, &create)
 		}
 	case create.Runner != "": // a fork
 		create.Agent, err = s.hub.ResolveAgent(ctx, create.Runner, create.Agent)

@@ -72,7 +72,13 @@ func (s *server) addSchedule(ctx context.Context, in *body[api.NewSchedule]) (ap
 	case request.Mode == "":
 		request.Mode, err = s.defaultMode()
 	}
-	if err == nil && (request.ThreadID == "" || request.Agent != "") {
+	create := core.Create{ID: api.NewID(), NewThread: api.NewThread{On: request.On, Here: request.Here, NewMessage: request.NewMessage}}
+	switch {
+	case err != nil:
+	case request.ThreadID == "" && s.hub.Destination(create) != "":
+		err = s.hub.PlaceNew(ctx, &create)
+		request.Agent = create.Agent
+	case request.ThreadID == "" || request.Agent != "":
 		request.Agent, err = s.hub.ResolveAgent(ctx, runner, request.Agent)
 	}
 	if err != nil {

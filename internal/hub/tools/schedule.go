@@ -103,8 +103,8 @@ func (c *call) addSchedule(caller string, in scheduleInput) (api.Schedule, error
 	if err != nil {
 		return api.Schedule{}, err
 	}
-	// The new threads are on the hub's machine, whose folders no other runner may name.
-	request.Cwd = cmp.Or(root.Folder, root.Settings.Project)
+	// The code comes from the hub's machine, whose folders no other runner may name.
+	request.Cwd, request.On = cmp.Or(root.Folder, root.Settings.Project), t.Settings.Runner
 	request.Choice = api.Choice{Agent: t.Settings.Agent, Model: &t.Settings.Model, Options: t.Settings.Options}
 	return c.schedules.Add(request)
 }
