@@ -110,7 +110,7 @@ func (c *Client) wrongAddress(err error) bool {
 
 func (c *Client) relocate(ctx context.Context) error {
 	if c.Relocate == nil || ctx.Err() != nil {
-		return nil //nolint:nilerr // the caller sees the context's end by itself
+		return nil // the caller sees the context's end by itself
 	}
 	endpoint, err := c.Relocate(ctx)
 	if err != nil {

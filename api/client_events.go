@@ -13,7 +13,7 @@ import (
 	"github.com/coder/websocket"
 )
 
-// Now, as EventQuery.After, means the end of the log.
+// Now is the EventQuery.After that means the end of the log.
 const Now int64 = -1
 
 // EventQuery picks events from the log.
@@ -66,7 +66,7 @@ func (c *Client) stream(ctx context.Context, q *EventQuery, yield func(Event, er
 	if err != nil {
 		return true, err
 	}
-	defer conn.CloseNow()
+	defer func() { _ = conn.CloseNow() }()
 	for {
 		_, frame, err := conn.Read(ctx)
 		if err != nil {

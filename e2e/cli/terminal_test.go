@@ -42,7 +42,7 @@ func (u *user) onTerminal(args ...string) *terminal {
 	}()
 	u.T.Cleanup(func() {
 		term.cmd.Process.Kill()
-		for term.read() { //nolint:revive // reading is all that there is to do
+		for term.read() { // reading is all that there is to do
 		}
 		term.cmd.Wait()
 		term.pty.Close()
@@ -81,7 +81,7 @@ func (term *terminal) press(keys string) { term.pty.WriteString(keys) }
 
 func (term *terminal) exits(code int) {
 	term.t.Helper()
-	for term.read() { //nolint:revive // reading is all that there is to do
+	for term.read() { // reading is all that there is to do
 	}
 	if term.cmd.Wait(); term.cmd.ProcessState.ExitCode() != code {
 		term.t.Fatalf("%v, want exit code %d:\n%s", term.cmd.ProcessState, code, term.screen)

@@ -18,6 +18,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/home"
 	"github.com/drover-dev/drover/internal/hub"
+	"github.com/drover-dev/drover/internal/hub/core"
 	"github.com/drover-dev/drover/internal/hub/tools"
 	"github.com/drover-dev/drover/internal/link"
 	"github.com/drover-dev/drover/internal/process"
@@ -154,7 +155,11 @@ func (s *server) serveRunner(ctx context.Context, runner string, read link.Read,
 		if err := s.checkOwn(runner, read.Tool.Thread); err != nil {
 			return err
 		}
-		caller := tools.Caller{ID: read.Tool.ID, Runner: runner, Thread: func(context.Context) (string, error) { return read.Tool.Thread, nil }}
+		caller := tools.Caller{ID: read.Tool.ID, Runner: runner, Thread: func(ctx context.Context) (string, error) {
+			// A call travels apart from the facts, and must not be judged by the mode and workspace of the run before.
+			_, err := s.hub.AwaitState(ctx, read.Tool.Thread, func(t *core.Thread) bool { return t.Run == nil || t.Run.Launched })
+			return read.Tool.Thread, err
+		}}
 		reply, err := s.tools.Serve(ctx, caller, read.Tool.Header, read.Tool.Body)
 		if err == nil {
 			err = json.NewEncoder(w).Encode(reply)
