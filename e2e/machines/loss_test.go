@@ -35,8 +35,11 @@ func TestARemoteMergeLeavesPrivateFilesOut(t *testing.T) {
 	r.Must(os.Remove(filepath.Join(r.Repo, "untracked.txt")))
 	r.Fails(1, []string{"merge", id}, "untracked.txt", "--carried")
 
-	// It is still known on the next runner.
+	// It is still known on the next runner, also for a fork.
+	fork := rig.Decode[api.Thread](t, r.Do("fork", id, "--json")).ID
+	r.Do("send", fork, "write b two")
 	r.Do("runner", "rm", "big")
+	r.Fails(1, []string{"merge", fork}, "untracked.txt", "--carried")
 	r.Fails(1, []string{"merge", id}, "untracked.txt", "--carried")
 	r.Do("merge", id, "--carried")
 	rig.Equal(t, "the file", git(r, "show", "HEAD:untracked.txt"), "SECRET")

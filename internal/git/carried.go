@@ -30,6 +30,25 @@ func NoteCarried(ctx context.Context, top, path, source string, span Span) (err 
 // Carried returns what NoteCarried has recorded for the worktree at path.
 func Carried(ctx context.Context, top, path string) (Span, error) { return at(top).carried(ctx, path) }
 
+// InheritCarried records that a loan began with what the loan named source did, as that of a fork does.
+func InheritCarried(ctx context.Context, top, name, source string) error {
+	g := at(top)
+	to, toErr := refsOf(name)
+	from, fromErr := refsOf(source)
+	if err := cmp.Or(toErr, fromErr); err != nil {
+		return err
+	}
+	found, err := g.refs(ctx, from+carriedBefore, from+carriedAfter)
+	if err != nil || len(found) == 0 {
+		return err
+	}
+	refs := map[string]string{}
+	for ref, id := range found {
+		refs[to+ref[len(from):]] = id
+	}
+	return g.setRefs(ctx, refs)
+}
+
 func (g program) carried(ctx context.Context, path string) (Span, error) {
 	prefix := worktreeRefs(path)
 	refs, err := g.refs(ctx, prefix+carriedBefore, prefix+carriedAfter)

@@ -79,6 +79,9 @@ func (r *runner) lend(repo git.Repo, ask *link.Carry) (lent loan, err error) {
 	copies, err := filepath.EvalSymlinks(r.home.Path("copies"))
 	lent.Lender, lent.OfCopy = ask.Lender, err == nil && filepath.Dir(filepath.Dir(repo.Project)) == copies
 	lent.Loan, err = git.Lend(r.ctx, repo, ask.Thread, git.WorktreeOptions{Title: how.Title, Branch: how.Branch, Base: how.Base, Snapshot: how.Snapshot})
+	if err == nil && how.Fork != nil { // for when the fork moves to another runner
+		err = git.InheritCarried(r.ctx, repo.Top, ask.Thread, how.Fork.Thread)
+	}
 	if source := r.ownWorktree(repo.Top); err == nil && source != "" { // what is uncommitted there is an agent's
 		lent.Carried, err = git.Carried(r.ctx, repo.Top, source)
 	}
