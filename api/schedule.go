@@ -24,7 +24,7 @@ type NewSchedule struct {
 	Cwd      string `json:"cwd,omitempty" doc:"The folder that each new thread is for"`
 	Here     bool   `json:"here,omitempty" doc:"Work in cwd itself, not in a new worktree"`
 	Base     string `json:"base,omitempty" doc:"The ref that each worktree starts from; by default HEAD"`
-	On       string `json:"on,omitempty" maxLength:"40" hidden:"true" doc:"Where each new thread goes: a runner's name or label, or any"`
+	On       string `json:"on,omitempty" maxLength:"40" doc:"Where each new thread goes: a runner's name or label, or any"`
 	Title    string `json:"title,omitempty" maxLength:"200" doc:"Of the schedule and its new threads; by default from the prompt"`
 	Timeout  string `json:"timeout,omitempty" maxLength:"40" doc:"Stop the thread once a slot's work has taken this long, as in 20m"`
 	NewMessage

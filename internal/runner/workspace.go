@@ -168,7 +168,7 @@ func (t *thread) addWorktree(repo git.Repo, how link.Prepare) (w api.Workspace, 
 	}
 	if options.Base == "" && options.Branch == "" && !how.Snapshot {
 		if n, _ := git.Uncommitted(ctx, repo); n > 0 {
-			t.notice(fmt.Sprintf("Uncommitted changes to %d file(s) stay behind in %s: the agent works on a copy of the last commit. "+
+			t.notice(fmt.Sprintf("Uncommitted changes to %d of your files stay behind in %s: the agent works on a copy of the last commit. "+
 				"Commit them first, or use --here, if it should see them.", n, repo.Top))
 		}
 	}

@@ -1832,6 +1832,8 @@ export interface components {
             mode?: "plan" | "ask" | "edits" | "full";
             /** @description Empty goes back to the agent's own default */
             model?: string;
+            /** @description Where each new thread goes: a runner's name or label, or any */
+            on?: string;
             /** @description By option id. An empty value clears the option */
             options?: {
                 [key: string]: string;
@@ -2295,6 +2297,8 @@ export interface components {
              * @description Absent for a webhook, while it is paused, and when no slot is left
              */
             next?: string;
+            /** @description Where each new thread goes: a runner's name or label, or any */
+            on?: string;
             /** @description By option id. An empty value clears the option */
             options?: {
                 [key: string]: string;

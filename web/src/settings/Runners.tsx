@@ -43,16 +43,22 @@ function Invite({ onClose }: { onClose(): void }) {
 }
 
 function Remove({ runner: { name, threads }, onClose }: { runner: Runner; onClose(): void }) {
-  const params = { path: { name }, query: { giveUp: threads > 0 } };
+  const [refusal, setRefusal] = useState<string>();
+  const giveUp = threads > 0 || Boolean(refusal?.includes("--give-up"));
+  const remove = () =>
+    ok(api.DELETE("/runners/{name}", { params: { path: { name }, query: { giveUp } } })).then(onClose, (error: Error) =>
+      setRefusal(error.message),
+    );
   return (
     <Dialog title={`Remove ${name}?`} onClose={onClose}>
       <p>Its credential is revoked, and its threads move to other runners with the files that have come back.</p>
       {threads > 0 && (
         <Note tone="warn">{threads} of them have not settled. What their open runs have changed stays behind.</Note>
       )}
+      {refusal && <Note tone="warn">{refusal}</Note>}
       <div className="self-end">
-        <Button variant="danger" onClick={() => attempt(ok(api.DELETE("/runners/{name}", { params }))).then(onClose)}>
-          {threads > 0 ? "Give it up" : "Remove"}
+        <Button variant="danger" onClick={remove}>
+          {giveUp ? "Give it up" : "Remove"}
         </Button>
       </div>
     </Dialog>
