@@ -9,6 +9,7 @@ import (
 	"github.com/drover-dev/drover/api"
 	"github.com/drover-dev/drover/internal/hub"
 	"github.com/drover-dev/drover/internal/hub/core"
+	"github.com/drover-dev/drover/internal/hub/store"
 	"github.com/drover-dev/drover/internal/link"
 )
 
@@ -87,8 +88,11 @@ func (s *server) defaultMode() (api.Mode, error) {
 
 // command does something to the thread that a prefix names.
 func (s *server) command(ctx context.Context, key hub.Key, prefix string, build func(*hub.Command) error) (api.Receipt, error) {
-	return s.hub.Once(ctx, key, func() (hub.Command, error) {
-		thread, err := s.hub.Store.Find(prefix)
+	return s.hub.Once(ctx, key, func() (_ hub.Command, err error) {
+		thread := store.Found{ID: prefix}
+		if len(prefix) != api.IDLength { // the writer refuses a whole id that names nothing
+			thread, err = s.hub.Store.Find(prefix)
+		}
 		command := hub.Command{Thread: thread.ID, Receipt: api.Receipt{ThreadID: thread.ID}}
 		if err == nil {
 			err = build(&command)
