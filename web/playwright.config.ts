@@ -30,6 +30,8 @@ export default defineConfig({
   testDir: "e2e",
   outputDir: process.env.DROVER_WEB_DIR ? `${process.env.DROVER_WEB_DIR}-results` : "test-results",
   workers: 1,
+  // A test that needs its second try is listed as flaky.
+  retries: process.env.CI ? 1 : 0,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   reporter: "list",

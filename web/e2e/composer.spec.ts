@@ -62,10 +62,10 @@ test("an agent's commands are offered, and one task goes to several agents at on
   await expect(timeline(page)).toContainText("Holding race");
 
   const list = async () => (await hub.api.GET("/threads", { params: { query: { project } } })).data?.threads ?? [];
-  await expect.poll(list).toHaveLength(2);
+  await expect.poll(list).toMatchObject(Array(2).fill({ worktree: expect.any(String) }));
   const attempts = await list();
   const contest = attempts[0]?.contest ?? "none";
-  expect(attempts).toMatchObject(Array(2).fill({ contest, prove: true, worktree: expect.any(String) }));
+  expect(attempts).toMatchObject(Array(2).fill({ contest, prove: true }));
   expect(attempts.map(({ id }) => id)).toContain(threadId(page));
   for (const { id } of attempts) await hub.drover("stop", id);
 });

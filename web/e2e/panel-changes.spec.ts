@@ -186,8 +186,7 @@ test("a change is squashed into main, and one that then conflicts is handed over
   expect(read(cwd, "src/cart.js")).toBe(read(first.cwd, "src/cart.js"));
 });
 
-test("a merge asks about changes carried in, and a revert about a commit by hand", async ({ page, hub, phone }) => {
-  test.skip(phone, "The other tests have these dialogs on a phone");
+test("a merge asks about changes carried in, and a revert about a commit by hand @desktop", async ({ page, hub }) => {
   const cwd = await hub.repo(shop, "shop");
   writeFiles(cwd, { "private.txt": "mine\n" });
   const source = await shopThread(hub, ["Say hello"], { cwd, here: true });

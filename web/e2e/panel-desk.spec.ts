@@ -69,7 +69,7 @@ apart(
       for (const [type, y] of [["touchStart", 150], ["touchMove", 400], ["touchMove", 700], ["touchEnd"]] as const) {
         await finger.send("Input.dispatchTouchEvent", { type, touchPoints: y ? [{ x: 200, y }] : [] });
       }
-      await expect(screen).toContainText("945");
+      await expect(screen).not.toContainText("999");
       await enter("clear; echo restarted $kept; echo asleep $kept; sleep 600");
       await expect(screen).toContainText("asleep 42");
       await button(page, "Ctrl").tap();

@@ -74,7 +74,12 @@ test("a paired device only reads, until it is revoked", async ({ page, hub, site
   await expect(messageBox(guest)).toBeHidden();
 
   await page.keyboard.press("Escape");
-  await button(page.getByRole("listitem").filter({ hasText: "read only" }), /^Revoke/).click();
-  await expect(guest.getByText("This browser is not signed in")).toBeVisible();
+  // Other tests pair such devices with this hub too.
+  const revoke = button(page.getByRole("listitem").filter({ hasText: "read only" }), /^Revoke/);
+  await expect(revoke.first()).toBeVisible();
+  await expect(async () => {
+    if (await revoke.first().isVisible()) await revoke.first().click({ timeout: 2000 });
+    await expect(guest.getByText("This browser is not signed in")).toBeVisible({ timeout: 2000 });
+  }).toPass({ timeout: 30_000 });
   await guest.close();
 });

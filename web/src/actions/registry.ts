@@ -1,5 +1,5 @@
 import type { LucideIcon } from "lucide-react";
-import { useEffect, useId, useRef } from "react";
+import { useEffect, useId, useRef, useState } from "react";
 
 /** Something that the palette lists, and that a key can be bound to. */
 export interface Action {
@@ -15,6 +15,7 @@ export interface Action {
 type Offered = (Action | false | undefined)[];
 
 const sources = new Map<string, { current: Offered }>();
+const changes = new EventTarget();
 
 /** Offers actions for as long as the component is mounted. False entries are left out. */
 export function useActions(actions: Offered) {
@@ -22,6 +23,7 @@ export function useActions(actions: Offered) {
   const latest = useRef(actions);
   useEffect(() => {
     latest.current = actions;
+    changes.dispatchEvent(new Event("change"));
   });
   useEffect(() => {
     sources.set(id, latest);
@@ -32,6 +34,18 @@ export function useActions(actions: Offered) {
 /** The actions on offer now, those of the newest component first. */
 export const currentActions = () =>
   [...sources.values()].reverse().flatMap((source) => source.current.filter((action) => !!action));
+
+/** Keeps up with currentActions, since what a thread allows can change while the palette is open. */
+export function useCurrentActions() {
+  const [actions, setActions] = useState(currentActions);
+  useEffect(() => {
+    const update = () => setActions(currentActions());
+    changes.addEventListener("change", update);
+    update();
+    return () => changes.removeEventListener("change", update);
+  }, []);
+  return actions;
+}
 
 export function runAction(id: string) {
   const action = currentActions().find((offered) => offered.id === id);

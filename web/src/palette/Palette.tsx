@@ -3,7 +3,7 @@ import { ArrowRight, Search, TextSearch } from "lucide-react";
 import { useEffect, useState } from "react";
 import { navigate } from "wouter/use-browser-location";
 import { KeyHint } from "../actions/KeyHint";
-import { currentActions, runAction } from "../actions/registry";
+import { runAction, useCurrentActions } from "../actions/registry";
 import { api, ok } from "../api/client";
 import { baseName, unmarked } from "../lib/format";
 import { useThreads } from "../live/threads";
@@ -43,7 +43,7 @@ const marked = (text: string, words: string[]) =>
 
 export function Palette({ onClose }: { onClose(): void }) {
   const [typed, setTyped] = useState("");
-  const [offered] = useState(currentActions);
+  const offered = useCurrentActions();
   const words = typed.toLowerCase().split(/\s+/).filter(Boolean);
   const fits = (text: string) => words.every((word) => text.toLowerCase().includes(word));
   const actions = offered.filter(
